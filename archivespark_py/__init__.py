@@ -1,0 +1,1 @@
+"""Query web archives index first."""

@@ -1,0 +1,1 @@
+"""Engines run a plan. They know nothing of HTML or WARC."""

@@ -1,0 +1,1 @@
+"""The index: its columns, building and caching it, and resolving revisits."""

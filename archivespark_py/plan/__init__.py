@@ -1,0 +1,1 @@
+"""Steps, and the planner that orders them into phases."""

@@ -1,0 +1,1 @@
+"""Paths and URLs: listing, ranged reads and whole-or-nothing writes."""
