@@ -7,10 +7,32 @@ from archivespark_py.exports import on_first_use
 if TYPE_CHECKING:
     from archivespark_py.enrichments.base import Enrichment as Enrichment
     from archivespark_py.enrichments.base import enrichment as enrichment
+    from archivespark_py.enrichments.decoding import Encoding as Encoding
+    from archivespark_py.enrichments.decoding import StringContent as StringContent
+    from archivespark_py.enrichments.html import Html as Html
+    from archivespark_py.enrichments.html import HtmlAttribute as HtmlAttribute
+    from archivespark_py.enrichments.html import HtmlText as HtmlText
+    from archivespark_py.enrichments.language import Language as Language
+    from archivespark_py.enrichments.main_text import MainText as MainText
+    from archivespark_py.enrichments.payload import ContentType as ContentType
+    from archivespark_py.enrichments.payload import HttpHeader as HttpHeader
+    from archivespark_py.enrichments.payload import HttpPayload as HttpPayload
+    from archivespark_py.enrichments.payload import Payload as Payload
+    from archivespark_py.enrichments.payload import RecordHeader as RecordHeader
+    from archivespark_py.enrichments.payload import StoredPayload as StoredPayload
+    from archivespark_py.enrichments.payload import WarcPayload as WarcPayload
+    from archivespark_py.enrichments.urls import ImageLinks as ImageLinks
+    from archivespark_py.enrichments.urls import Links as Links
 
 __getattr__, __dir__ = on_first_use(
     __name__,
     {
         ".base": "Enrichment enrichment",
+        ".decoding": "Encoding StringContent",
+        ".html": "Html HtmlAttribute HtmlText",
+        ".language": "Language",
+        ".main_text": "MainText",
+        ".payload": "ContentType HttpHeader HttpPayload Payload RecordHeader StoredPayload WarcPayload",
+        ".urls": "ImageLinks Links",
     },
 )

@@ -1,10 +1,5 @@
 """The record's body and headers."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from w3lib.encoding import html_to_unicode
-
 from archivespark_py.enrichments.base import enrichment
 from archivespark_py.formats.record import Headers, Record
 
@@ -53,17 +48,12 @@ def _payload(record: Record) -> bytes:
     return record.payload
 
 
-def _content_type(record: Record) -> str | None:
-    return record.content_type
-
-
 Payload = enrichment("payload")(_payload)
 HttpPayload = enrichment("payload", companions=(HttpStatusLine, HttpHeader))(_payload)
 WarcPayload = enrichment("payload", companions=(RecordHeader, HttpStatusLine, HttpHeader))(_payload)
-ContentType = enrichment("contentType")(_content_type)
 
 
-@enrichment("string", of=(Payload, ContentType))
-def StringContent(payload: bytes, content_type: str | None, capture: Mapping[str, Any]) -> str:
-    """The body as text, decoded as a browser would."""
-    return html_to_unicode(content_type, payload, url=capture["url"])[1]
+@enrichment("contentType")
+def ContentType(record: Record) -> str | None:
+    """The `Content-Type` that the server gave the payload, with its parameters."""
+    return record.content_type

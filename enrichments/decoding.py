@@ -1,0 +1,100 @@
+"""A payload as text, and what kind of text it is."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from archivespark_py.enrichments.base import Enrichment, enrichment
+from archivespark_py.enrichments.payload import ContentType, Payload
+
+type Kind = Literal["html", "xml", "plain", "code"]
+
+HEAD = 1024
+# The "binary data bytes" of the MIME Sniffing Standard.
+CONTROL_BYTES = bytes({*range(0x20)} - {*b"\t\n\f\r\x1b"})
+OPENS_A_PAGE = re.compile(r"(?is)\s*(?:<\?xml[^>]*>\s*|<!--(?>.*?-->)\s*)*<(?:!doctype\s+html|html|head|body)[\s>]")
+
+
+class Decoded(NamedTuple):
+    text: str
+    kind: Kind
+    encoding: str | None
+
+
+def is_binary(payload: bytes, content_type: str | None = None) -> bool:
+    """Whether these bytes are no text. Servers mislabel both ways, so the bytes decide."""
+    from w3lib.encoding import html_encoding
+
+    head = payload[:HEAD]
+    if head.startswith(b"%PDF-"):
+        return True
+    controls = len(head) - len(head.translate(None, CONTROL_BYTES))
+    # Pages do hold a stray control byte. In compressed data, one byte in ten is one.
+    if controls <= 2 + len(head) // 50 and b"\0\0" not in head:
+        return False
+    return not head.lstrip().startswith(b"<") and not html_encoding(content_type, head).startswith("utf-16")
+
+
+def kind_of(text: str, content_type: str | None) -> Kind:
+    mime = (content_type or "").partition(";")[0].lower()
+    if "html" in mime or OPENS_A_PAGE.match(text, 0, HEAD):
+        return "html"
+    if re.search("css|script|json|svg|^image/|^audio/|^video/|font", mime):
+        return "code"
+    start = text[:HEAD].lstrip()
+    if "xml" in mime or start.startswith("<?xml"):
+        return "xml"
+    return "html" if start.startswith("<") and not mime.startswith("text/") else "plain"
+
+
+def _decode(payload: bytes, content_type: str | None, url: str | None) -> Decoded | None:
+    from w3lib.encoding import html_to_unicode
+
+    if is_binary(payload, content_type):
+        return None
+    encoding, text = html_to_unicode(content_type, payload, url=url)
+    return Decoded(text, kind_of(text, content_type), encoding)
+
+
+def _decode_markup(value: str | bytes) -> Decoded | None:
+    """A value that comes without a type is taken for HTML."""
+    if isinstance(value, bytes):
+        return _decode(value, "text/html", None)
+    if not isinstance(value, str):
+        raise TypeError(f"expected text or bytes, not {type(value).__name__}")
+    return Decoded(value, "html", None)
+
+
+@enrichment("url")
+def _Url(_record: Any, capture: Mapping[str, Any]) -> str | None:
+    """As an input of its own, this lets a revisit of the same URL keep its original's text."""
+    return capture.get("url")
+
+
+DecodedPayload = enrichment((), of=(Payload, ContentType, _Url))(_decode)
+
+
+def as_decoded(source: Enrichment) -> Enrichment:
+    """The `Decoded` form of the payload, or of any other bytes or string."""
+    return DecodedPayload if source.key in (Payload.key, DecodedPayload.key) else _DecodedMarkup.of(source)
+
+
+_DecodedMarkup = enrichment((), of=Payload)(_decode_markup)
+
+
+@enrichment("string", of=Payload, adapt=as_decoded)
+def StringContent(decoded: Decoded) -> str:
+    """The body as text, decoded as a browser would. Null if it is binary."""
+    return decoded.text
+
+
+@enrichment("encoding", of=Payload, adapt=as_decoded)
+def Encoding(decoded: Decoded) -> str | None:
+    """The character encoding in which the body was read, by its Python name."""
+    return decoded.encoding
+
+
+@enrichment("markup", of=Payload, adapt=as_decoded)
+def Markup(decoded: Decoded) -> str | None:
+    """The body as it was written, if it is HTML."""
+    return decoded.text if decoded.kind == "html" else None

@@ -1,0 +1,71 @@
+"""The parsed page, which all HTML enrichments of a record share."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from archivespark_py.enrichments.base import Enrichment, enrichment
+from archivespark_py.enrichments.decoding import Decoded, DecodedPayload, StringContent, as_decoded
+from archivespark_py.enrichments.payload import Payload
+
+if TYPE_CHECKING:
+    import turbohtml
+
+# Aliases are evaluated on use, so annotations can name these types before the parser is imported.
+type Node = turbohtml.Node
+type Element = turbohtml.Element
+
+# Browsers, too, show a text file as a page with one element that holds all of it.
+PLAIN_TEXT_PAGE = "<plaintext data-text-file>"
+
+
+def parse(markup: str) -> Node:
+    import turbohtml
+
+    return turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False)
+
+
+def markup_of(value: Any) -> Any:
+    """The plain form of a node, or of a list of them."""
+    return [markup_of(node) for node in value] if isinstance(value, list) else value and value.html
+
+
+def _parse_decoded(decoded: Decoded) -> Node | None:
+    import turbohtml
+
+    if decoded.kind == "code":
+        return None
+    if decoded.kind == "xml":
+        # Many feeds are not well-formed, and the HTML parser takes anything.
+        with suppress(turbohtml.HTMLParseError):
+            return turbohtml.parse_xml(decoded.text)
+    return parse(PLAIN_TEXT_PAGE + decoded.text if decoded.kind == "plain" else decoded.text)
+
+
+def _parse_payload(_text: str, decoded: Decoded) -> Node | None:
+    """The parsed page. Null for binary payloads, scripts, style sheets and JSON."""
+    return _parse_decoded(decoded)
+
+
+Document = enrichment((), of=(StringContent, DecodedPayload), dtype=str, export=markup_of)(_parse_payload)
+_Parsed = enrichment((), of=Payload, dtype=str, export=markup_of, adapt=as_decoded)(_parse_decoded)
+
+
+def as_tree(source: Enrichment) -> Enrichment:
+    """A tree or an element as it is; a string or bytes parsed."""
+    if source.export is markup_of:
+        return source
+    return Document if source.key in (Payload.key, StringContent.key) else _Parsed.of(source)
+
+
+def body_of(node: Node) -> Element | None:
+    """The `body` of a page, or the `frameset` that stands in its place."""
+    return next(node.iter_elements(("body", "frameset"), True), None)
+
+
+def plain_text(node: Node) -> str | None:
+    """The text, if this is the tree or the body of a text file."""
+    body = body_of(node)
+    whole = next(iter(body), None) if body else None
+    if getattr(whole, "tag", None) == "plaintext" and whole and whole.matches("[data-text-file]"):
+        return whole.text
+    return None
