@@ -1,0 +1,66 @@
+"""Where in a sorted index a set of URLs can lie."""
+
+import re
+from contextlib import suppress
+
+from archivespark_py.formats.hosts import host_of
+from archivespark_py.formats.surt_keys import surt_key
+from archivespark_py.index.scan import UrlMatch
+
+type KeyRange = tuple[str, str]
+
+EVERY_KEY: KeyRange = ("", "\U0010ffff")
+_WHOLE_HOST = re.compile(r"[^/]*//[^/?#]+[/?#]")
+_WWW = re.compile(r"www\d*\.")
+_SAME_IN_EVERY_INDEXER = re.compile(r"[a-z0-9/._~-]*")
+
+
+def key_ranges(match: UrlMatch) -> list[KeyRange]:
+    """Ranges `low <= key < high`, sorted, that together hold the key of every URL in `match`.
+
+    They allow for any port, and for indexers that drop one leading `www.`, all of them or none.
+    A prefix gets its whole host, since `/a/../b` starts with `/a/` but is filed under `/b`.
+    """
+    is_url = match.kind in ("exact", "prefix")
+    host = host_of(match.value) if is_url else match.value
+    if not host or (is_url and "\\" in match.value) or (match.kind == "prefix" and not _WHOLE_HOST.match(match.value)):
+        return [EVERY_KEY]
+    path = _start_of_path(match.value) if match.kind == "exact" else ""
+    starts = set()
+    for spelling in _spellings(host):
+        if match.kind == "domain":
+            starts.add(f"{_reversed(spelling)},")
+        for name in _host_keys(spelling):
+            starts |= {f"{name}){path}", f"{name}:"}
+    return [(start, start[:-1] + chr(ord(start[-1]) + 1)) for start in sorted(starts)]
+
+
+def _start_of_path(url: str) -> str:
+    path = surt_key(url).partition(")")[2]
+    common = _SAME_IN_EVERY_INDEXER.match(path)
+    return common[0].rstrip("/") if common else ""
+
+
+def _spellings(host: str) -> set[str]:
+    """Keys follow IDNA 2003, in which `ß` is `ss`."""
+    spellings = {host}
+    if "xn--" in host:
+        from ada_url import idna
+
+        with suppress(ValueError):
+            spellings.add(idna.decode(host).encode("idna").decode())
+    return spellings
+
+
+def _host_keys(host: str) -> set[str]:
+    if host.replace(".", "").isdigit():  # Indexers differ on whether to reverse and to normalise an address.
+        return {host, _reversed(host), surt_key(f"http://{host}/").partition(")")[0]}
+    names = {_reversed(host), _reversed(f"www.{host}")}
+    while www := _WWW.match(host):
+        host = host[www.end() :]
+        names.add(_reversed(host))
+    return names
+
+
+def _reversed(host: str) -> str:
+    return ",".join(host.split(".")[::-1])
