@@ -4,6 +4,7 @@ from archivespark_py.enrichments.base import Enrichment
 from archivespark_py.enrichments.decoding import Encoding, Markup
 from archivespark_py.enrichments.html import HtmlText, Title
 from archivespark_py.enrichments.language import Language
+from archivespark_py.enrichments.main_text import MainText
 from archivespark_py.enrichments.payload import HttpHeader, Payload, Truncated
 from archivespark_py.enrichments.urls import Links
 
@@ -13,6 +14,7 @@ PAYLOAD_COLUMNS: dict[str, Enrichment] = {
     "html": Markup,
     "title": Title,
     "text": HtmlText,
+    "main_text": MainText,
     "language": Language,
     "links": Links,
     "truncated": Truncated,
