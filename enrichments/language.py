@@ -3,11 +3,35 @@
 from archivespark_py.enrichments.base import enrichment
 from archivespark_py.enrichments.html import HtmlText
 
+SHORT_TEXT_CHARACTERS = 300
+CONFIDENT = 0.9
 
-@enrichment("language", of=HtmlText)
-def Language(text: str) -> str | None:
+# turbohtml names languages by ISO 639-3.
+_CODES = (
+    "afr:af aka:ak amh:am ara:ar aze:az bel:be ben:bn bul:bg cat:ca ces:cs cmn:zh cym:cy dan:da deu:de ell:el eng:en "
+    "epo:eo est:et fin:fi fra:fr guj:gu heb:he hin:hi hrv:hr hun:hu hye:hy ind:id ita:it jav:jv jpn:ja kan:kn kat:ka "
+    "khm:km kor:ko lat:la lav:lv lit:lt mal:ml mar:mr mkd:mk mya:my nep:ne nld:nl nob:no ori:or pan:pa pes:fa pol:pl "
+    "por:pt ron:ro rus:ru sin:si slk:sk slv:sl sna:sn spa:es srp:sr swe:sv tam:ta tel:te tgl:tl tha:th tuk:tk tur:tr "
+    "ukr:uk urd:ur uzb:uz vie:vi yid:yi zul:zu"
+)
+TWO_LETTER_CODES = {pair[:3]: pair[4:] for pair in _CODES.split()}
+
+
+def language_of(text: str) -> str | None:
     """The ISO 639-1 code of the text's language; null if the text does not tell."""
     from resiliparse.parse.lang import detect_fast
 
-    language, _ = detect_fast(text)
-    return None if language == "unknown" else str(language)
+    if not any(map(str.isalpha, text)):
+        return None
+    # Resiliparse is the faster and knows more languages, but a sentence or two is too little for it.
+    found = str(detect_fast(text)[0])
+    if len(text) < SHORT_TEXT_CHARACTERS or found == "unknown":
+        from turbohtml.detect import detect_language
+
+        match = detect_language(text)
+        if match.language and match.confidence >= CONFIDENT:
+            return TWO_LETTER_CODES.get(match.language)
+    return None if found == "unknown" else found
+
+
+Language = enrichment("language", of=HtmlText)(language_of)

@@ -11,74 +11,17 @@ if TYPE_CHECKING:
     from turbohtml import Element, Node, PlainText
 
 # turbohtml's `to_text` knows these as blocks.
-BLOCKS = frozenset(
-    [
-        "address",
-        "article",
-        "aside",
-        "blockquote",
-        "body",
-        "dd",
-        "details",
-        "div",
-        "dl",
-        "dt",
-        "figcaption",
-        "figure",
-        "footer",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "h5",
-        "h6",
-        "header",
-        "hr",
-        "html",
-        "li",
-        "main",
-        "menu",
-        "nav",
-        "p",
-        "pre",
-        "section",
-        "summary",
-        "ul",
-    ]
+_BLOCKS = (
+    "address article aside blockquote body dd details div dl dt figcaption figure footer h1 h2 h3 h4 h5 h6 "
+    "header hr html li main menu nav p pre section summary ul"
 )
+BLOCKS = frozenset(_BLOCKS.split())
 # It would run these together, number them, or pad them into a grid.
-MORE_BLOCKS = frozenset(
-    [
-        "button",
-        "caption",
-        "center",
-        "dialog",
-        "dir",
-        "fieldset",
-        "form",
-        "head",
-        "hgroup",
-        "legend",
-        "listing",
-        "marquee",
-        "ol",
-        "optgroup",
-        "option",
-        "plaintext",
-        "search",
-        "select",
-        "table",
-        "tbody",
-        "td",
-        "textarea",
-        "tfoot",
-        "th",
-        "thead",
-        "title",
-        "tr",
-        "xmp",
-    ]
+_MORE_BLOCKS = (
+    "button caption center dialog dir fieldset form head hgroup legend listing marquee ol optgroup option "
+    "plaintext search select table tbody td textarea tfoot th thead title tr xmp"
 )
+MORE_BLOCKS = frozenset(_MORE_BLOCKS.split())
 # It would print what these hold: markup for browsers that lack frames, and the parts of a drawing.
 UNSEEN = frozenset({"iframe", "svg"})
 # It prints nothing of these.

@@ -1,10 +1,11 @@
 """Links, and other URLs that a page holds."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from archivespark_py.enrichments.base import Enrichment, enrichment
-from archivespark_py.enrichments.document import Document, Node, as_tree
+from archivespark_py.enrichments.decoding import StringContent
+from archivespark_py.enrichments.document import Document, Node, as_tree, markup_of
 from archivespark_py.enrichments.text import one_line
 
 
@@ -19,48 +20,93 @@ class ImageLink(TypedDict):
 
 
 class Located(NamedTuple):
-    """A node with the URL that its links are relative to."""
+    """A node, the URL of its page, and the URL that its links are relative to."""
 
     node: Node
+    url: str
     base: str
 
 
-def absolute(base: str, link: str) -> str | None:
-    """A link resolved as a browser would; None if a browser could not follow it."""
-    from ada_url import join_url
+def resolver(base: str) -> Callable[[str], str | None]:
+    """A function that resolves a link as a browser would, or gives None if a browser could not follow it."""
+    import can_ada
 
-    try:
-        return join_url(base, link)
-    except ValueError:
-        return None
+    parsed = can_ada.parse(base if can_ada.can_parse(base) else "about:invalid")
+
+    def resolve(link: str) -> str | None:
+        try:
+            return (parsed + link).href
+        except ValueError:
+            return None
+
+    return resolve
 
 
 def _locate(node: Node, capture: Mapping[str, Any]) -> Located:
     *_, page = node, *node.ancestors
     url = capture.get("url") or ""
-    declared = page.select_one("base[href]")
-    return Located(node, (declared and absolute(url, declared.attr("href") or "")) or url)
+    declared = next((href for base in page.iter_elements("base") if (href := base.attr("href")) is not None), None)
+    base = resolver(url)(declared) if declared else None
+    # Browsers ignore a base that would run as a script.
+    return Located(node, url, url if not base or base.startswith(("data:", "javascript:")) else base)
 
 
 def as_located(source: Enrichment) -> Enrichment:
-    return enrichment((), of=as_tree(source), dtype=object, live=True)(_locate)
+    """With the URL in a step of its own, a revisit of the same URL keeps its original's links."""
+    return enrichment((), of=as_tree(source), live=True)(_locate)
 
 
 @enrichment("links", of=Document, adapt=as_located)
 def Links(page: Located) -> list[Link]:
     """The target and text of each `a` element, in order and with repeats. Targets are absolute."""
+    resolve = resolver(page.base)
     return [
         {"url": url, "text": one_line(anchor)}
         for anchor in page.node.iter_elements("a", True)
-        if (href := anchor.attr("href")) is not None and (url := absolute(page.base, href))
+        if (href := anchor.attr("href")) is not None and (url := resolve(href))
     ]
 
 
 @enrichment("imageLinks", of=Document, adapt=as_located)
 def ImageLinks(page: Located) -> list[ImageLink]:
     """The absolute source and the alternative text of each `img` element."""
+    resolve = resolver(page.base)
     return [
         {"url": url, "alt": image.attr("alt") or ""}
         for image in page.node.iter_elements("img", True)
-        if (source := image.attr("src")) is not None and (url := absolute(page.base, source))
+        if (source := image.attr("src")) is not None and (url := resolve(source))
     ]
+
+
+def _against_page(link: str, page: Located) -> str | None:
+    return resolver(page.base)(link)
+
+
+def _against_capture(link: str, capture: Mapping[str, Any]) -> str | None:
+    return resolver(capture.get("url") or "")(link)
+
+
+def _resolved(source: Enrichment) -> Enrichment:
+    """A link made absolute: against the page that it was taken from, else against the capture's URL."""
+    page, step = None, source
+    while step.inputs and isinstance(step.inputs[0], Enrichment):
+        step = step.inputs[0]
+        if step.export is markup_of and not step.depth:
+            page = step
+    if page is None:
+        return enrichment((), of=source)(_against_capture)
+    return enrichment((), of=(source, as_located(page)))(_against_page)
+
+
+@enrichment("absolute", of=StringContent, adapt=_resolved)
+def AbsoluteUrl(url: str) -> str:
+    """A link made absolute, honouring its page's `<base>`. Null if a browser could not follow it."""
+    return url
+
+
+@enrichment("SURT", of=StringContent, adapt=_resolved)
+def SURT(url: str) -> str:
+    """The key under which an index lists a link's target, such as `org,example)/x`."""
+    from archivespark_py.formats.surt_keys import surt_key
+
+    return surt_key(url)
