@@ -1,9 +1,15 @@
 """An archive file, and telling one from other files."""
 
-import zlib
 from dataclasses import dataclass
 
+from archivespark_py.formats.compression import CODECS, DICTIONARY_MAGIC, GZIP, ZSTD, Codec, skippable_size
+from archivespark_py.formats.heads import LINE_ENDS, search_record, starts_record
+from archivespark_py.formats.inflated import PEEK, Inflated, begins_record
+from archivespark_py.formats.sources import Held
 from archivespark_py.storage.files import File
+
+HEAD_BYTES = 1 << 16
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +33,48 @@ class Archive:
 
 
 def is_archive(head: bytes) -> bool:
-    """Whether a file that begins with these bytes is a WARC or ARC file."""
-    if head.startswith(b"\x1f\x8b"):
-        head = zlib.decompressobj(31).decompress(head, 100)
-    return not head or head.lstrip().startswith((b"WARC/", b"filedesc:"))
+    """Whether a file that begins with these bytes is a WARC or ARC file, perhaps an empty or a damaged one."""
+    if head.startswith(DICTIONARY_MAGIC):
+        return True
+    codec, content = codec_of(head), head
+    if codec:
+        inflated = Inflated(Held(head), codec, min(skippable_size(head), len(head)))
+        content = inflated.read(0, PEEK)
+        if not content and inflated.damage:
+            # Some formats give nothing until they have had a block that is larger than the head.
+            return codec is not GZIP or _has_later_member(head, codec)
+    content = content.removeprefix(BYTE_ORDER_MARK).lstrip(LINE_ENDS)
+    if starts_record(content) or b"WARC/1.0".startswith(content):
+        return True
+    if codec:
+        return _has_later_member(head, codec)
+    return (b"\nWARC-" in head[:100] or b"\0" in head[:100]) and _is_damaged_plain(head)
+
+
+def codec_of(head: bytes) -> Codec | None:
+    """How a file that begins with these bytes is compressed, even if the very first are damaged."""
+    if size := skippable_size(head):
+        return codec_of(head[size:]) or ZSTD
+    for codec in CODECS:
+        if head.startswith(codec.magic):
+            return codec
+    if starts_record(head) or _is_package(head) or b"\nWARC-" in head[:100]:
+        return None
+    return next((codec for codec in CODECS[:3] if _has_later_member(head, codec)), None)
+
+
+def _has_later_member(head: bytes, codec: Codec) -> bool:
+    offset = 0
+    while (offset := head.find(codec.magic, offset + 1)) > 0:
+        if begins_record(Held(head), codec, offset):
+            return True
+    return False
+
+
+def _is_damaged_plain(head: bytes) -> bool:
+    return not _is_package(head) and search_record(head, 1, arc=False) is not None
+
+
+def _is_package(head: bytes) -> bool:
+    """ZIP and tar files hold archives without being any."""
+    return head.startswith(b"PK\3\4") or head[257:262] == b"ustar"

@@ -1,32 +1,148 @@
 """Fetching the records that index rows point to."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache, partial
 
-from archivespark_py.errors import RecordError
+from archivespark_py.errors import ArchiveSparkError, RecordError
 from archivespark_py.formats.archive import Archive
-from archivespark_py.formats.record import Record
+from archivespark_py.formats.archived_record import LARGE, ArchivedRecord
+from archivespark_py.formats.capture_check import Capture, mismatch
+from archivespark_py.formats.compression import CODECS, GZIP, ZSTD, gunzip_member
+from archivespark_py.formats.framing import digests_agree, read_head
+from archivespark_py.formats.heads import Head, parse_head, starts_record
+from archivespark_py.formats.inflated import PEEK, Inflated
+from archivespark_py.formats.sources import Held, Source, UnreadableError
+from archivespark_py.formats.walk import Entry, Volume, skip_blanks
 from archivespark_py.limits import Limits
+from archivespark_py.storage.files import read_ranges
+
+_HELD_AHEAD = 64 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ArchiveReader:
+    """Reads the records of index rows from the archives that their `filename` names."""
+
     archives: Mapping[str, Archive]
 
-    def __call__(self, captures: Sequence[Mapping[str, Any]], limits: Limits) -> Iterator[Record | RecordError]:
-        from warcio import ArchiveIterator
+    def __call__(self, captures: Sequence[Capture], limits: Limits) -> Iterator[ArchivedRecord | RecordError]:
+        ranges = [self._range(capture) for capture in captures]
+        fetched = read_ranges([one for one in ranges if one])
+        early = self._read_in_stream_order(captures, limits)
+        for number, (capture, wanted) in enumerate(zip(captures, ranges, strict=True)):
+            yield early.pop(number, None) or self._read(capture, next(fetched) if wanted else b"", limits)
 
-        for capture in captures:
-            archive = self.archives[capture["filename"]]
-            with open(archive.file.path, "rb") as file:
-                file.seek(archive.start + capture["offset"])
-                found = next(ArchiveIterator(file, arc2warc=True))
-                http = found.http_headers
-                yield Record(
-                    found.content_stream().read(),
-                    (http or found.rec_headers).get_header("Content-Type"),
-                    status_line=http and f"{http.protocol} {http.statusline}",
-                    http_headers=http.headers if http else (),
-                    warc_headers=found.rec_headers.headers,
-                )
+    def continuations(self, capture: Capture, head: Head, limits: Limits) -> tuple[list[tuple[Volume, Entry]], bool]:
+        """The later segments of a capture whose record is a first segment, and whether none is missing."""
+        from archivespark_py.formats.segments import find_continuations
+
+        offset = capture.get("offset") or capture.get("_member") or 0
+        return find_continuations(self._archive(capture), offset, self.archives.values(), head, limits.header_bytes)
+
+    def _archive(self, capture: Capture) -> Archive:
+        name = capture["filename"]
+        if name not in self.archives:
+            raise ArchiveSparkError(f"The index names '{name}', which was not found. Pass the folder that holds it.")
+        return self.archives[name]
+
+    def _range(self, capture: Capture) -> tuple[str, int, int] | None:
+        """None for a record that is read piece by piece."""
+        offset, length = capture.get("offset"), capture.get("length")
+        if capture.get("filename") is None or offset is None or offset < 0 or not 0 < (length or 0) <= LARGE:
+            return None
+        archive = self._archive(capture)
+        return archive.file.path, archive.start + offset, capture["length"]
+
+    def _read_in_stream_order(
+        self, captures: Sequence[Capture], limits: Limits
+    ) -> dict[int, ArchivedRecord | RecordError]:
+        """Records that share a compressed stream cost one pass in its order, and a pass each in any other."""
+        places = [
+            (capture["filename"], capture["_member"], capture["_skip"], number)
+            for number, capture in enumerate(captures)
+            if capture.get("offset") is None and capture.get("_member") is not None
+        ]
+        records, held = {}, 0
+        for *_, number in sorted(places) if places != sorted(places) else ():
+            record = records[number] = self._read(captures[number], b"", limits)
+            if isinstance(record, ArchivedRecord) and (record.head.length or 0) <= LARGE:
+                with suppress(RecordError):  # It is raised again for whoever wants the payload.
+                    held += record.load()[1]
+            if held > _HELD_AHEAD:
+                break
+        return records
+
+    def _read(self, capture: Capture, stored: bytes | OSError, limits: Limits) -> ArchivedRecord | RecordError:
+        try:
+            if isinstance(stored, OSError):
+                raise UnreadableError(self._archive(capture).file.path, stored)
+            continuations = partial(self._continued_blocks, capture, limits)
+            if stored and (head := _whole_record(stored, limits)):
+                checked = head.data is not stored
+                return ArchivedRecord(head, Held(head.data), 0, capture, limits, checked, continuations)
+            head, source, position = self._open(capture, stored, limits)
+            return ArchivedRecord(head, source, position, capture, limits, False, continuations)
+        except UnreadableError as error:
+            if isinstance(error.cause, FileNotFoundError | PermissionError):
+                raise
+            return RecordError(f"it could not be read: {error.cause}")
+        except RecordError as error:
+            return error
+
+    def _open(self, capture: Capture, stored: bytes, limits: Limits) -> tuple[Head, Source, int]:
+        offset = capture.get("offset")
+        if capture.get("filename") is None or (capture.get("_member") is None if offset is None else offset < 0):
+            raise RecordError("the index does not say where the record is; load the archives without it")
+        archive = self._archive(capture)
+        if offset is None:
+            source, position = _stream(archive, capture["_member"], threading.get_ident()), capture["_skip"]
+        else:
+            volume = Volume(archive, limits.header_bytes)
+            volume.stored.hold(offset, stored)
+            start = volume.stored.read(offset, 8)
+            if not start:
+                raise mismatch(f"only {volume.stored.size:,} bytes and so nothing")
+            codec = next((codec for codec in CODECS if start.startswith(codec.magic)), None)
+            codec = volume.codec if codec is ZSTD else codec
+            source = Inflated(volume.stored, codec, offset) if codec else volume.stored
+            position = skip_blanks(source, 0 if codec else offset)
+        try:
+            return read_head(source, position, limits.header_bytes), source, position
+        except RecordError as error:
+            if isinstance(source, Inflated) and source.damage:
+                raise RecordError(source.damage.reason) from error
+            if not starts_record(source.read(position, PEEK)):
+                raise mismatch("damage or the middle of a record") from error
+            raise
+
+    def _continued_blocks(self, capture: Capture, limits: Limits, head: Head, room: int) -> tuple[list[bytes], bool]:
+        from archivespark_py.formats.segments import read_block
+
+        segments, complete = self.continuations(capture, head, limits)
+        if sum(entry.size for _, entry in segments) > room:
+            limit = limits.payload_bytes
+            raise RecordError(f"its segments are more than Limits.payload_bytes ({limit:,}); raise that to read it")
+        return [read_block(*segment) for segment in segments], complete
+
+
+def _whole_record(stored: bytes, limits: Limits) -> Head | None:
+    """The usual case, at full speed: these bytes are exactly one sound record, gzipped or not."""
+    gzipped = stored.startswith(GZIP.magic)
+    data = gunzip_member(stored, min(LARGE * 2, limits.payload_bytes + limits.header_bytes)) if gzipped else stored
+    head = parse_head(data) if data else None
+    if not head or head.length is None or head.end > limits.header_bytes:
+        return None
+    surplus = len(head.data) - head.end - head.length
+    if surplus or gzipped:
+        return head if surplus == len(head.closing) and head.data.endswith(head.closing) else None
+    # A length that is a little too large takes in the line ends after the block.
+    return None if stored.endswith(b"\n") and digests_agree(Held(stored), 0, head, head.length) is False else head
+
+
+@lru_cache(maxsize=4)
+def _stream(archive: Archive, offset: int, thread: int) -> Source:
+    """Kept from batch to batch, so that each goes on where the last one stopped."""
+    return Volume(archive, 0).open(offset)[0]

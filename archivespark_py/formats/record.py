@@ -1,8 +1,7 @@
 """A fetched record, as enrichments see it."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
-from typing import Any, Self
+from typing import Any
 
 type Headers = Sequence[tuple[str, str]]
 
@@ -21,10 +20,12 @@ class Record:
         warc_headers: Likewise, of the archive record.
         truncated: Whether the body is known to be incomplete.
         stored_size: Bytes read from storage for this record.
+        doubts: What has turned out questionable about a payload that was given all the same.
         capture: The capture's index row. The engine sets it.
     """
 
     capture: Mapping[str, Any]
+    doubts: Sequence[str] = ()
 
     def __init__(
         self,
@@ -44,15 +45,37 @@ class Record:
         self.truncated = truncated
         self.stored_size = len(payload)
 
-    def with_payload_of(self, original: Record) -> Self:
+    def with_payload_of(self, original: Record) -> Record:
         """This revisit with its original's body. It keeps its own HTTP headers where it has any."""
-        merged = copy(self)
-        merged.payload, merged.stored_payload = original.payload, original.stored_payload
-        merged.truncated = original.truncated
-        merged.content_type = original.content_type
-        if not self.status_line:
-            merged.status_line, merged.http_headers = original.status_line, original.http_headers
-        return merged
+        return _Revisited(self, original)
+
+
+class _Revisited(Record):
+    """Asks the revisit or its original for each attribute, so that neither is decoded before it has to be."""
+
+    def __init__(self, revisit: Record, original: Record) -> None:
+        self._revisit, self._original = revisit, original
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name == "content_type":
+            return self._content_type()
+        inherited = name in ("payload", "stored_payload", "truncated") or (
+            name in ("status_line", "http_headers") and not self._revisit.status_line
+        )
+        return getattr(self._original if inherited else self._revisit, name)
+
+    @property
+    def doubts(self) -> Sequence[str]:  # type: ignore[override]
+        return [f"its original: {doubt}" for doubt in self._original.doubts]
+
+    def _content_type(self) -> str | None:
+        """What the visitor was told on that day, unless it says less, or belongs to a reply without a body."""
+        own, inherited = self._revisit.content_type, self._original.content_type
+        if not own or "304" in (self._revisit.status_line or "304").split()[:2]:
+            return inherited or own
+        return inherited if "charset" in (inherited or "").lower() and "charset" not in own.lower() else own
 
 
 def header(headers: Headers, name: str) -> str | None:

@@ -1,0 +1,186 @@
+"""A record in an archive, read and decoded only as far as someone asks."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from archivespark_py.errors import RecordError
+from archivespark_py.formats.bodies import Body, decode_body
+from archivespark_py.formats.capture_check import Capture, check_head, mismatch, unconfirmed_digest
+from archivespark_py.formats.checksums import checkable, fits
+from archivespark_py.formats.framing import digests_agree, measure, payload_fits, read_http
+from archivespark_py.formats.heads import LINE_ENDS, Head
+from archivespark_py.formats.http import HttpHead
+from archivespark_py.formats.inflated import Inflated
+from archivespark_py.formats.record import Headers, Record
+from archivespark_py.formats.sources import Held, Source
+from archivespark_py.limits import Limits
+
+LARGE = 16 << 20
+type Continuations = Callable[[Head, int], tuple[list[bytes], bool]]
+
+
+class ArchivedRecord(Record):
+    """The record whose `head` is at `position` in `source`. A `Held` source is just that record, known to be whole.
+
+    Args:
+        checked: Whether a checksum has vouched for the bytes already.
+        continuations: Gives the later blocks of a segmented record, up to a size, and whether none is missing.
+    """
+
+    def __init__(
+        self,
+        head: Head,
+        source: Source,
+        position: int,
+        capture: Capture,
+        limits: Limits,
+        checked: bool = False,
+        continuations: Continuations | None = None,
+    ) -> None:
+        check_head(capture, head)
+        self.head, self.capture = head, capture
+        self.stored_size = capture.get("length") or 0
+        self.doubts: list[str] = []
+        self._source, self._position, self._limits = source, position, limits
+        self._checked, self._continuations = checked, continuations
+        self._digest = unconfirmed_digest(capture, head)
+
+    @cached_property
+    def warc_headers(self) -> Headers:  # type: ignore[override]
+        return self.head.items()
+
+    @cached_property
+    def http_headers(self) -> Headers:  # type: ignore[override]
+        return self.http.items() if self.http else ()
+
+    @cached_property
+    def status_line(self) -> str | None:  # type: ignore[override]
+        return self.http.first_line if self.http else None
+
+    @cached_property
+    def content_type(self) -> str | None:  # type: ignore[override]
+        stated = (self.http or self.head).get("Content-Type")
+        return None if not self.http and (stated or "").startswith(("application/http", "message/http")) else stated
+
+    @cached_property
+    def stored_payload(self) -> bytes:  # type: ignore[override]
+        if self.head.kind == "revisit":
+            raise RecordError("the record is a revisit, but the index does not say so; index the archive again")
+        source, size = self.load()
+        start = (self.http or self.head).end
+        payload = source.read(start, self.head.end + size - start)
+        return b"".join([payload, *self._segments[0]]) if self._segments[0] else payload
+
+    @property
+    def payload(self) -> bytes:  # type: ignore[override]
+        return self._body.data
+
+    @property
+    def truncated(self) -> bool:  # type: ignore[override]
+        return self._marked_truncated or self._body.complete is False
+
+    @cached_property
+    def http(self) -> HttpHead | None:
+        if (self.head.length or 0) > min(LARGE, self._limits.payload_bytes):
+            return read_http(self._source, self._position, self.head, self.head.length or 0, self._limits.header_bytes)
+        source, size = self.load()
+        return read_http(source, 0, self.head, size, self._limits.header_bytes)
+
+    def load(self) -> tuple[Source, int]:
+        """The record in memory, and the size of its block."""
+        return self._loaded
+
+    def chunks(self) -> Iterator[bytes]:
+        """The head and block as they were written, whatever their size."""
+        size = self._true_size()
+        self._check(self._source, self._position, size)
+        return self._source.chunks(self._position, self._position + self.head.end + size)
+
+    @cached_property
+    def _loaded(self) -> tuple[Source, int]:
+        head, source = self.head, self._source
+        self._check_size(size := head.length or 0)
+        if not isinstance(source, Held):
+            data = source.read(self._position, head.end + size)  # Before measuring, since going back costs more.
+            if (size := self._true_size()) != head.length:
+                self._check_size(size)
+                data = source.read(self._position, head.end + size)
+            source = Held(data)
+        self._check(source, 0, size)
+        return source, size
+
+    def _check_size(self, size: int) -> None:
+        if size > (limit := self._limits.payload_bytes):
+            raise RecordError(
+                f"its {size:,} bytes are more than Limits.payload_bytes ({limit:,}); raise that to read it"
+            )
+
+    def _true_size(self) -> int:
+        head, source, position = self.head, self._source, self._position
+        if isinstance(source, Held):
+            return head.length or 0
+        size, following, fault = measure(source, position, head)
+        if isinstance(source, Inflated):
+            if (
+                source.damage
+                and following == source.size
+                and (size != head.length or self.capture.get("offset") is not None)
+            ):
+                raise RecordError(source.damage.reason)
+            self._checked = source.is_checked(following)
+        if size is None or (size != head.length and not self._is_whole(size)):
+            raise RecordError(fault)
+        if size != head.length and fault:
+            self.doubts.append(fault)
+        return size
+
+    def _is_whole(self, size: int) -> bool:
+        """Whether something other than its stated length confirms that this is the whole block."""
+        agree = digests_agree(self._source, self._position, self.head, size)
+        http = read_http(self._source, self._position, self.head, size, self._limits.header_bytes)
+        if agree is None and http:
+            return http.get("Content-Length") == str(self.head.end + size - http.end)
+        return bool(agree)
+
+    def _check(self, source: Source, position: int, size: int) -> None:
+        if self._digest and not self._has_digest(self._digest, source, position, size):
+            raise mismatch("a record with another digest")
+        if self._checked or digests_agree(source, position, self.head, size) is not False:
+            return
+        if isinstance(self._source, Inflated) and self._source.is_damaged_at(self._position) and self._source.damage:
+            raise RecordError(self._source.damage.reason)
+        self.doubts.append("the record does not match its own digest, so it was changed or the digest is wrong")
+
+    def _has_digest(self, digest: str, source: Source, position: int, size: int) -> bool:
+        """Indexers have taken the digest of the payload, of the whole block, and of the decoded body."""
+        start, end = position + self.head.end, position + self.head.end + size
+        if payload_fits(digest, source, position, self.head, size) or fits(digest, source.chunks(start, end)):
+            return True
+        http = read_http(source, position, self.head, size, self._limits.header_bytes)
+        if not http or size > self._limits.payload_bytes:
+            return False
+        stored = source.read(position + http.end, end - position - http.end)
+        return fits(digest, [decode_body(stored, http, False, self._limits.decompressed_bytes).data])
+
+    @cached_property
+    def _segments(self) -> tuple[list[bytes], bool]:
+        if not self._continuations or self.head.get("WARC-Segment-Number") != "1":
+            return [], True
+        size = self.load()[1]
+        blocks, complete = self._continuations(self.head, self._limits.payload_bytes - size)
+        if not complete:
+            self.doubts.append(f"the record is segmented, and segment {len(blocks) + 2} was not found")
+        return blocks, complete
+
+    @cached_property
+    def _marked_truncated(self) -> bool:
+        return bool(self.head.get("WARC-Truncated")) or not self._segments[1]
+
+    @cached_property
+    def _body(self) -> Body:
+        stored = self.stored_payload
+        if not self.http:
+            return Body(stored)
+        if stored.startswith(LINE_ENDS) and (digest := checkable(self.head.get("WARC-Payload-Digest"))):
+            stored = stored[2:] if fits(digest, [stored[2:]]) else stored  # As in Common Crawl's 2018-34.
+        return decode_body(stored, self.http, self._marked_truncated, self._limits.decompressed_bytes)

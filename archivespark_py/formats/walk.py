@@ -1,0 +1,167 @@
+"""Going through every record of an archive, and past every damage."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from archivespark_py.errors import RecordError
+from archivespark_py.formats import compression
+from archivespark_py.formats.archive import BYTE_ORDER_MARK, HEAD_BYTES, Archive, codec_of
+from archivespark_py.formats.compression import GZIP, ZSTD, Codec
+from archivespark_py.formats.framing import Extent, find_record, measure, read_head
+from archivespark_py.formats.heads import LINE_ENDS, ArcHead, Head, search_record
+from archivespark_py.formats.inflated import PEEK, Damage, Inflated, begins_record, skip_padding
+from archivespark_py.formats.sources import CHUNK, Source, Stored
+
+
+@dataclass(slots=True)
+class Entry:
+    """A record that was found.
+
+    Attributes:
+        offset: The stored offset from which to read to get to it.
+        length: Its stored bytes; None if it shares them with other records.
+        size: Of its block.
+        source: Holds it at `position`. None if its member, at `offset`, has not been opened.
+    """
+
+    head: Head
+    offset: int
+    length: int | None
+    size: int
+    source: Source | None = None
+    position: int = 0
+
+
+class Loss(NamedTuple):
+    """Damage at a stored offset."""
+
+    offset: int
+    reason: str
+
+
+class Volume:
+    """An opened archive."""
+
+    def __init__(self, archive: Archive, header_limit: int) -> None:
+        self.archive, self.header_limit = archive, header_limit
+        self.stored = Stored(archive.file.path, archive.start, archive.length)
+
+    @cached_property
+    def codec(self) -> Codec | None:
+        start = self.stored.read(0, PEEK)
+        if start.startswith(compression.DICTIONARY_MAGIC):
+            return _zstd_with_dictionary(self.archive)
+        return GZIP if start.startswith(GZIP.magic) else codec_of(self.stored.read(0, HEAD_BYTES))
+
+    def open(self, offset: int) -> tuple[Source, int]:
+        """The source of the records from a stored offset on, and the position of the first in it."""
+        return (Inflated(self.stored, self.codec, offset), 0) if self.codec else (self.stored, offset)
+
+    def source_of(self, entry: Entry) -> Source:
+        return entry.source or self.open(entry.offset)[0]
+
+    def find(self, start: int, stop: int) -> int:
+        """The first offset in this range at which a record seems to begin; else `stop` or more."""
+        if not self.codec:
+            return find_record(self.stored, start, self._is_plain_arc, stop)
+        magic = self.codec.magic
+        while start < stop and len(data := self.stored.read(start, CHUNK // 4)) > len(magic):
+            index = -1
+            while (index := data.find(magic, index + 1)) >= 0:
+                if begins_record(self.stored, self.codec, start + index):
+                    return start + index
+            start += len(data) - len(magic)
+        return stop
+
+    def walk(self, offset: int = 0) -> Iterator[Entry | Loss]:
+        """Every record and every damage from an offset on."""
+        while offset < self.stored.size:
+            offset = yield from self.run(offset)
+
+    def run(self, offset: int) -> Generator[Entry | Loss, None, int]:
+        """The records up to the next offset from which reading could start afresh; then that offset."""
+        if not self.codec:
+            return (yield from self._plain_record(offset))
+        if (start := skip_padding(self.stored, offset)) > offset:
+            return start
+        if self.stored.read(offset, len(self.codec.magic)) != self.codec.magic:
+            following = self.find(offset + 1, self.stored.size)
+            yield Loss(offset, f"{following - offset:,} bytes are no {self.codec.name} data and were skipped")
+            return following
+        return (yield from self._compressed_run(offset, self.codec))
+
+    @cached_property
+    def _is_plain_arc(self) -> bool:
+        start = self.stored.read(0, HEAD_BYTES)
+        arc, warc = (search_record(start, 0, arc) for arc in (True, False))
+        return start.startswith(b"filedesc:") or (arc is not None and (warc is None or arc < warc))
+
+    def _plain_record(self, offset: int) -> Generator[Entry | Loss, None, int]:
+        if (start := skip_blanks(self.stored, offset)) > offset:
+            return start
+        head, (size, following, fault) = self._record_at(self.stored, offset, None)
+        if head and size is not None:
+            length = head.end + size if size == head.length else following - offset
+            yield Entry(head, offset, length, size, self.stored, offset)
+        if fault:
+            yield Loss(offset, fault)
+        return following
+
+    def _compressed_run(self, offset: int, codec: Codec) -> Generator[Entry | Loss, None, int]:
+        source = Inflated(self.stored, codec, offset)
+        first = position = skip_blanks(source, 0)
+        arc = False
+        while not source.ends_at(position) and position != source.size:
+            head, (size, following, fault) = self._record_at(source, position, arc)
+            arc = isinstance(head, ArcHead) if head else arc
+            reaches_damage = source.damage is not None and following == source.size
+            alone = position == first and following == source.size if reaches_damage else False
+            if head and size is not None and not alone and (size == head.length or not reaches_damage):
+                # Other tools expect a record in one gzip member; only zstd allows it several frames.
+                whole = position == first and source.ends_at(following)
+                whole = whole and (codec.name == ZSTD.name or min(source.boundaries) == following)
+                length = source.boundaries[following] - offset if whole else None
+                yield Entry(head, offset, length, size, source, position)
+            if fault and not reaches_damage:
+                yield Loss(offset, fault if position == first else f"{position:,} bytes into this member: {fault}")
+            position = following
+        source.read(position, 1, least=0)  # Whoever took the entry may have gone back.
+        if source.ends_at(position) and (source.damage is None or source.damage.member >= source.boundaries[position]):
+            return source.boundaries[position]
+        assert source.damage
+        following = self._after_damage(source.damage)
+        lost = f"{following - source.damage.member:,} bytes" if position == first or alone else "the rest of it"
+        yield Loss(source.damage.member, f"{source.damage.reason}; {lost} could not be read")
+        return following
+
+    def _record_at(self, source: Source, position: int, arc: bool | None) -> tuple[Head | None, Extent]:
+        try:
+            head = read_head(source, position, self.header_limit)
+        except RecordError as error:
+            following = find_record(source, position + 1, self._is_plain_arc if arc is None else arc)
+            return None, Extent(None, following, f"{error}; {following - position:,} bytes were skipped")
+        return head, measure(source, position, head)
+
+    def _after_damage(self, damage: Damage) -> int:
+        """A member that failed only its checksum ends where that showed; records archived in it are not ours."""
+        start = max(damage.member + 1, damage.noticed - 48)
+        index = self.stored.read(start, 64).find((damage.produced % 2**32).to_bytes(4, "little") + GZIP.magic)
+        return start + index + 4 if index >= 0 else self.find(damage.member + 1, self.stored.size)
+
+
+def skip_blanks(source: Source, position: int) -> int:
+    while data := source.read(position, 64, least=0):
+        rest = data.removeprefix(BYTE_ORDER_MARK).lstrip(LINE_ENDS)
+        position += len(data) - len(rest)
+        if rest:
+            break
+    return position
+
+
+@lru_cache(maxsize=8)
+def _zstd_with_dictionary(archive: Archive) -> Codec:
+    stored = Stored(archive.file.path, archive.start, archive.length)
+    size = compression.skippable_size(stored.read(0, 8))
+    return compression.zstd_codec(stored.read(8, min(size - 8, compression.MAX_DICTIONARY)))
