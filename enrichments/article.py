@@ -1,5 +1,6 @@
 """A page read as a news article or blog post."""
 
+import re
 from datetime import date
 from typing import NamedTuple, TypedDict
 
@@ -38,7 +39,8 @@ def _NewspaperText(node: Node) -> str:
     language = language_of(visible_text(node))
     known = language in newspaper.utils.get_available_languages()
     article = newspaper.Article("", fetch_images=False, **{"language": language} if known else {})
-    article.download(input_html=node.html)
+    # lxml refuses to store control characters.
+    article.download(input_html=re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", node.html))
     article.parse()
     return str(article.text)
 

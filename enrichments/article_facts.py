@@ -21,6 +21,7 @@ from archivespark_py.formats.hosts import domain_of, host_of
 ARTICLE_TYPE = re.compile("Article|Posting|Report|Review$|Recipe")
 TITLE_SEPARATOR = re.compile(r"(\s+(?:[-|/~:\u2013\u2014\u00b7\u2022\u00ab\u00bb>]|::|//)\s+|\s*[|\uff5c]\s*)")
 AUTHOR_TAGS = {"author", "article:author", "dc.creator", "dcterms.creator", "citation_author", "parsely-author", "byl"}
+BY = re.compile(r"(?i)^(?:(?:posted|written) )?(?:by|von|par|por|door):?\s+")
 BYLINES = '[rel~="author" i], [itemprop~="author" i], [class*="byline" i], [class*="author" i], [id*="byline" i]'
 NOT_THE_ARTICLE = 'aside, nav, :not(html, body, article, main):is([id*="comment" i], [class*="comment" i])'
 DATE_TAGS = (
@@ -125,15 +126,15 @@ def authors(said: Statements) -> list[str]:
 def _names(texts: Iterator[str]) -> list[str]:
     names: dict[str, str] = {}
     for text in texts:
-        if len(text) <= PHRASE_CHARACTERS and not re.match(r"https?:|www\.", text):
-            for name in _split_names(re.sub(r"(?i)^by:?\s+", "", text)):
+        if len(text) <= PHRASE_CHARACTERS and not re.match(r"https?:|www\.|\S+\.\w+/", text):
+            for name in _split_names(BY.sub("", text)):
                 names.setdefault(name.casefold(), name)
     return list(names.values())
 
 
 def _split_names(text: str) -> list[str]:
     """`Ann Lee and Bo Chen` is two names, but `Lee, Ann` and `Marks and Spencer` are one."""
-    parts = re.split(r",? (?:and|&|und) |[,;] ", text)
+    parts = re.split(r",? (?:and|&|und|et|y) |[,;] ", text)
     return parts if all(" " in part for part in parts) else [text]
 
 
@@ -151,12 +152,19 @@ def _in_bylines(page: Located, extractor: Any) -> Iterator[str]:
         if element.closest(NOT_THE_ARTICLE) or element.select_one(BYLINES):
             continue
         if len(text := one_line(element)) <= PHRASE_CHARACTERS and text.isprintable():
-            # It changes the case of names, which is given back here.
-            found = extractor.get_authors(etree.Element("meta", name="author", content=text))
-            spellings = [re.search(re.escape(name), text, re.IGNORECASE) for name in found]
-            if names := [spelling[0] for spelling in spellings if spelling and not spelling[0].islower()]:
+            found = extractor.get_authors(etree.Element("meta", name="author", content=BY.sub("", text)))
+            if names := [name for words in found if (name := _name_as_written(words, text))]:
                 return iter(names)
     return iter(())
+
+
+def _name_as_written(words: str, byline: str) -> str | None:
+    """newspaper3k changes the case of what it finds, and takes any run of words for a name."""
+    written = re.search(re.escape(words), byline, re.IGNORECASE)
+    parts = written[0].split() if written else []
+    while parts and parts[-1].islower():
+        parts.pop()
+    return " ".join(parts) if 2 <= len(parts) <= 4 and not parts[0].islower() else None
 
 
 def publish_date(said: Statements) -> date | None:

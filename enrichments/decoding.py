@@ -12,6 +12,7 @@ type Kind = Literal["html", "xml", "plain", "code"]
 HEAD = 1024
 # The "binary data bytes" of the MIME Sniffing Standard.
 CONTROL_BYTES = bytes({*range(0x20)} - {*b"\t\n\f\r\x1b"})
+OPENS_A_TAG = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype|!--|\?xml|[a-z][a-z\d]*[ \r\n>])")
 OPENS_A_PAGE = re.compile(r"(?is)\s*(?:<\?xml[^>]*>\s*|<!--(?>.*?-->)\s*)*<(?:!doctype\s+html|html|head|body)[\s>]")
 
 
@@ -32,14 +33,14 @@ def is_binary(payload: bytes, content_type: str | None = None) -> bool:
     # Pages do hold a stray control byte. In compressed data, one byte in ten is one.
     if controls <= 2 + len(head) // 50 and b"\0\0" not in head:
         return False
-    return not head.lstrip().startswith(b"<") and not html_encoding(content_type, head).startswith("utf-16")
+    return not OPENS_A_TAG.match(head) and not html_encoding(content_type, head).startswith("utf-16")
 
 
 def kind_of(text: str, content_type: str | None) -> Kind:
     mime = (content_type or "").partition(";")[0].lower()
     if "html" in mime or OPENS_A_PAGE.match(text, 0, HEAD):
         return "html"
-    if re.search("css|script|json|svg|^image/|^audio/|^video/|font", mime):
+    if re.search("css|script|json|rtf|svg|^image/|^audio/|^video/|font", mime):
         return "code"
     start = text[:HEAD].lstrip()
     if "xml" in mime or start.startswith("<?xml"):
@@ -65,10 +66,15 @@ def _decode_markup(value: str | bytes) -> Decoded | None:
     return Decoded(value, "html", None)
 
 
+def page_url(capture: Mapping[str, Any]) -> str:
+    """The URL that answered, which after a live redirect is not the one that was asked for."""
+    return capture.get("_final_url") or capture.get("url") or ""
+
+
 @enrichment("url")
 def _Url(_record: Any, capture: Mapping[str, Any]) -> str | None:
     """As an input of its own, this lets a revisit of the same URL keep its original's text."""
-    return capture.get("url")
+    return page_url(capture)
 
 
 DecodedPayload = enrichment((), of=(Payload, ContentType, _Url))(_decode)

@@ -59,13 +59,11 @@ def as_tree(source: Enrichment) -> Enrichment:
 
 def body_of(node: Node) -> Element | None:
     """The `body` of a page, or the `frameset` that stands in its place."""
-    return next(node.iter_elements(("body", "frameset"), True), None)
+    return node.find("body") or node.find("frameset")
 
 
 def plain_text(node: Node) -> str | None:
     """The text, if this is the tree or the body of a text file."""
-    body = body_of(node)
-    whole = next(iter(body), None) if body else None
-    if getattr(whole, "tag", None) == "plaintext" and whole and whole.matches("[data-text-file]"):
-        return whole.text
-    return None
+    body = node if getattr(node, "tag", None) == "body" else node.find("body")
+    whole = next(body.iter_elements(), None) if body and len(body) == 1 else None
+    return whole.text if whole and whole.matches("plaintext[data-text-file]") else None

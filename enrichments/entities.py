@@ -23,7 +23,7 @@ GROUP_OF_LABEL = {label: group for group, labels in LABELS.items() for label in 
 
 # spaCy's memory grows with the text that it holds at once.
 PIECE_CHARACTERS = 20_000
-PIECES_AT_ONCE = 8
+PIECES_AT_ONCE = 4
 
 
 class NamedEntities(TypedDict):

@@ -18,10 +18,11 @@ TEXT_TYPES = {
     "application/atom+xml": _PROLOG + rb"<feed[\s>]",
     "application/rdf+xml": _PROLOG + rb"<rdf:RDF[\s>]",
     "application/vnd.ms-spreadsheetml": _PROLOG + rb"<Workbook[\s>]",
-    "text/html": _PROLOG + rb"<(?:body|div|h1|head|html|iframe|link|meta|p|script|table|title)[\s>]",
+    "text/html": _PROLOG + rb"<(?:body|div|h1|head|html|iframe|link|meta|p|script|style|table|title)[\s>]",
     "application/xml": rb"\s*+<\?xml",
     "application/rtf": rb"\{\\rtf",
     "application/postscript": rb"%!PS",
+    "image/x-xbitmap": rb"#define \S+_width \d",
 }
 LATE_HTML = rb".{0,64}?<(?:!doctype html|html|head|body|title)[\s>]"
 
@@ -38,6 +39,7 @@ COMPOUND_FILE_TYPES = {
 }
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 ZIP_FILE = b"PK\x03\x04"
+ASF_VIDEO_STREAM = bytes.fromhex("c0ef19bc4d5bcf11a8fd00805f5c442b")
 
 # OpenDocument and EPUB files start with an uncompressed entry that names their type.
 OWN_TYPE = rb"(?s).{30}mimetype(application/[\w.+-]{1,100}?)PK[\x01\x03\x07]"
@@ -57,7 +59,6 @@ TIKA_NAMES = {
     "font/sfnt": "application/x-font-ttf",
     "image/x-icon": "image/vnd.microsoft.icon",
     "image/x-ms-bmp": "image/bmp",
-    "video/MP2T": "video/mp2t",
 }
 
 
@@ -72,7 +73,9 @@ def DetectedMime(payload: bytes) -> str | None:
         return packaged
     if payload.startswith(COMPOUND_FILE):
         return _compound_file_type(payload)
-    found = _magic().first_magic_buffer(payload).mime_type
+    found = _magic().first_magic_buffer(payload).mime_type.strip().lower()
+    if found == "video/x-ms-asf":
+        return "video/x-ms-wmv" if ASF_VIDEO_STREAM in payload else "audio/x-ms-wma"
     return TIKA_NAMES.get(found, found) or "application/octet-stream"
 
 

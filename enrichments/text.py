@@ -1,6 +1,5 @@
 """The words that a reader sees in an element: blocks separate them, inline tags do not."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,14 +11,14 @@ if TYPE_CHECKING:
 
 # turbohtml's `to_text` knows these as blocks.
 _BLOCKS = (
-    "address article aside blockquote body dd details div dl dt figcaption figure footer h1 h2 h3 h4 h5 h6 "
+    "address article aside body dd details div dl dt figcaption figure footer h1 h2 h3 h4 h5 h6 "
     "header hr html li main menu nav p pre section summary ul"
 )
 BLOCKS = frozenset(_BLOCKS.split())
 # It would run these together, number them, or pad them into a grid.
 _MORE_BLOCKS = (
-    "button caption center dialog dir fieldset form head hgroup legend listing marquee ol optgroup option "
-    "plaintext search select table tbody td textarea tfoot th thead title tr xmp"
+    "blockquote button caption center dialog dir fieldset form head hgroup legend listing marquee ol optgroup "
+    "option plaintext search select table tbody td textarea tfoot th thead title tr xmp"
 )
 MORE_BLOCKS = frozenset(_MORE_BLOCKS.split())
 # It would print what these hold: markup for browsers that lack frames, and the parts of a drawing.
@@ -27,24 +26,27 @@ UNSEEN = frozenset({"iframe", "svg"})
 # It prints nothing of these.
 SKIPPED = frozenset({"datalist", "noembed", "noframes", "rp", "script", "style", "template"})
 
-TO_RENAME = MORE_BLOCKS | UNSEEN | {"pre"}
-FLATTENED_IN_PRE = BLOCKS | MORE_BLOCKS | UNSEEN | SKIPPED | {"br"}
-RUN_OF_SPACES = re.compile("  +")
+TO_PREPARE = MORE_BLOCKS | UNSEEN | {"pre"}
+WITHOUT_TEXT = UNSEEN | SKIPPED
+NOT_INLINE = BLOCKS | MORE_BLOCKS | WITHOUT_TEXT | {"br"}
 
 
 def visible_text(node: Node) -> str:
     """One line for each block, without scripts, styles or empty lines."""
     with _prepared(node):
         text = node.to_text(_layout())
-    lines = text.replace("\xa0", " ").split("\n")
-    return RUN_OF_SPACES.sub(" ", "\n".join(filter(None, map(str.strip, lines))))
+    if "\xa0" in text:
+        text = " ".join(filter(None, (part.strip(" ") for part in text.split("\xa0"))))
+    return "\n".join(filter(None, map(str.strip, text.split("\n"))))
 
 
 def one_line(node: Node) -> str:
-    """Likewise, on one line."""
-    if next(node.iter_elements(), None) is None:
-        return " ".join(node.text.split())
-    return " ".join(visible_text(node).split())
+    """Likewise, on one line. Most links and headings need none of its work."""
+    words = node.text.split()
+    if words and (tags := {element.tag for element in node.iter_elements()}) and not tags.isdisjoint(NOT_INLINE):
+        if not tags.isdisjoint(WITHOUT_TEXT) or len(list(node.stripped_strings)) > 1:
+            words = visible_text(node).split()
+    return " ".join(words)
 
 
 @cache
@@ -58,25 +60,29 @@ def _layout() -> PlainText:
 def _prepared(node: Node) -> Iterator[None]:
     """Put the tree in the shape that `to_text` renders rightly, then put it back: others share it.
 
-    This takes a third of the time of walking the tree in Python.
+    This takes less time than walking the tree in Python.
     """
     from turbohtml import Element
 
-    renamed = [(element, element.tag) for element in node.iter_elements(TO_RENAME, True)]
-    breaks: list[Element] = []
+    renamed: list[tuple[Element, str]] = []
+    added: list[Element] = []
     try:
-        for element, tag in renamed:
-            if tag in UNSEEN and element != node:
-                element.tag = "noembed"
-            elif tag != "pre" or any(element.iter_elements(FLATTENED_IN_PRE)):
+        for element in list(node.iter_elements(TO_PREPARE, True)):
+            tag = element.tag
+            if tag in UNSEEN:
+                if element != node and element.text.strip():
+                    added.append(element.wrap(Element("noembed")))
+            # Within `pre`, it would print scripts and ignore line breaks.
+            elif tag != "pre" or any(element.iter_elements(NOT_INLINE)):
+                renamed.append((element, tag))
                 element.tag = "div"
         for block in _blocks_in_inline_elements(node):
-            breaks.append(Element("br"))
-            block.insert_after(breaks[-1])
+            added.append(Element("br"))
+            block.insert_after(added[-1])
         yield
     finally:
-        for line_break in breaks:
-            line_break.extract()
+        for element in added:
+            element.unwrap()
         for element, tag in renamed:
             element.tag = tag
 

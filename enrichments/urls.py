@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from archivespark_py.enrichments.base import Enrichment, enrichment
-from archivespark_py.enrichments.decoding import StringContent
+from archivespark_py.enrichments.decoding import StringContent, page_url
 from archivespark_py.enrichments.document import Document, Node, as_tree, markup_of
 from archivespark_py.enrichments.text import one_line
 
@@ -44,7 +44,7 @@ def resolver(base: str) -> Callable[[str], str | None]:
 
 def _locate(node: Node, capture: Mapping[str, Any]) -> Located:
     *_, page = node, *node.ancestors
-    url = capture.get("url") or ""
+    url = page_url(capture)
     declared = next((href for base in page.iter_elements("base") if (href := base.attr("href")) is not None), None)
     base = resolver(url)(declared) if declared else None
     # Browsers ignore a base that would run as a script.
@@ -83,7 +83,7 @@ def _against_page(link: str, page: Located) -> str | None:
 
 
 def _against_capture(link: str, capture: Mapping[str, Any]) -> str | None:
-    return resolver(capture.get("url") or "")(link)
+    return resolver(page_url(capture))(link)
 
 
 def _resolved(source: Enrichment) -> Enrichment:
