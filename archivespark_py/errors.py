@@ -1,11 +1,18 @@
 """The three ways in which something goes wrong."""
 
+from archivespark_py.credentials import redact
 
-class ArchiveSparkError(Exception):
+
+class _Redacted(Exception):
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
+
+
+class ArchiveSparkError(_Redacted):
     """Spoils a whole run. The message names the thing, the cause and the cure."""
 
 
-class RecordError(Exception):
+class RecordError(_Redacted):
     """Spoils one record, which gets null values and this message as its `error`. The run goes on."""
 
 

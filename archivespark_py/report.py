@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from archivespark_py.credentials import redact
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:
@@ -11,6 +13,10 @@ class Problem:
     offset: int | None
     reason: str
     line: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "filename", self.filename and redact(self.filename))
+        object.__setattr__(self, "reason", redact(self.reason))
 
     def __str__(self) -> str:
         place = [self.filename] if self.filename else []

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from annotationlib import Format, ForwardRef
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -36,9 +37,9 @@ class Enrichment:
         each: Whether the function takes each element of the input list.
         batch: Whether the function takes a list of inputs and returns a list of results.
         capture: Whether the function also takes the index row, as `capture=`.
-        export: Makes a live value, such as a parsed tree, plain. Columns and most functions get the plain one.
+        export: Makes a live value, such as a parsed tree, or a list of them plain.
+            Columns and most functions get the plain one.
         live: Whether this function takes its input's live value.
-        spoils_input: Whether the function changes the live value. It runs last, and the value is then made anew.
         adapt: Turns whatever `of` is given into the input that the function needs.
         companions: Attached along with this one by `enrich`.
         configure: What calling the enrichment does, as in `Entities(model=...)`.
@@ -54,7 +55,6 @@ class Enrichment:
     capture: bool = False
     export: Callable[[Any], Any] | None = None
     live: bool = False
-    spoils_input: bool = False
     adapt: Callable[[Enrichment], Enrichment] | None = None
     companions: tuple[Enrichment, ...] = ()
     configure: Callable[..., Enrichment] | None = None
@@ -228,11 +228,13 @@ def _identity(function: Callable[..., Any]) -> str:
 def _signature(function: Callable[..., Any]) -> tuple[tuple[str, ...], Any]:
     """A function's parameter names and return annotation, as far as it has them."""
     try:
-        signature = inspect.signature(function, eval_str=True)
-    except NameError, TypeError, ValueError:
+        signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+    except TypeError, ValueError:  # some built-in functions have no signature
         return (), None
-    annotated = signature.return_annotation
-    return tuple(signature.parameters), None if annotated is signature.empty else annotated
+    annotated = None if signature.return_annotation is signature.empty else signature.return_annotation
+    if isinstance(annotated, str):
+        annotated = ForwardRef(annotated, owner=unwrapped(function)).evaluate(format=Format.FORWARDREF)
+    return tuple(signature.parameters), annotated
 
 
 def _element_type(annotation: Any) -> Any:

@@ -1,9 +1,11 @@
-"""Users' functions on their way to a worker process."""
+"""Users' functions on their way to a worker process, and their results on the way back."""
 
 import pickle
 import sys
-from collections.abc import Callable
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import asdict, is_dataclass
+from datetime import date, time, timedelta
+from functools import partial
 from importlib.machinery import PathFinder
 from typing import Any
 
@@ -15,9 +17,9 @@ class Snapshot:
 
     def __init__(self, pickled: bytes) -> None:
         self.pickled = pickled
+        self.function: Callable[..., Any] | None = None
 
-    @cached_property
-    def function(self) -> Callable[..., Any]:
+    def load(self) -> Callable[..., Any]:
         try:
             function: Callable[..., Any] = pickle.loads(self.pickled)
         except Exception as error:
@@ -25,10 +27,11 @@ class Snapshot:
                 f"A worker could not load one of your functions: {error!r}. "
                 "Make the modules that it uses importable wherever the query runs."
             ) from error
+        self.function = function
         return function
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        return self.function(*args, **options)
+        return (self.function or self.load())(*args, **options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Snapshot, (self.pickled,)
@@ -60,3 +63,21 @@ def pack(value: Any) -> bytes:
 def _importable(module: str) -> bool:
     top = module.partition(".")[0]
     return top in sys.stdlib_module_names or PathFinder.find_spec(top) is not None
+
+
+def as_cell(value: Any) -> Any:
+    """A result in the plain types that a column can hold."""
+    if value is None or type(value) in (str, int, float, bool, bytes) or isinstance(value, date | time | timedelta):
+        return value
+    for plain in (str, bytes, int, float):
+        if isinstance(value, plain):
+            return plain(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return as_cell(asdict(value))
+    if isinstance(value, Mapping):
+        return {as_cell(key): as_cell(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
+        return value.tolist()
+    if isinstance(value, Iterable):
+        return [as_cell(item) for item in (sorted(value) if isinstance(value, Set) else value)]
+    raise TypeError(f"a column cannot hold a {type(value).__name__}; return text, numbers, dates, lists or dicts")

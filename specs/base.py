@@ -23,11 +23,13 @@ class DataSpec(ABC):
         table_names: What SQL calls the dataset.
         resolves_revisits: Whether `read` gives a revisit its payload. If not, the engine reads its original too.
         remote: Whether `read` waits on a network, so that it gains from large batches.
+        locations: The paths that it reads, which no output may replace.
     """
 
     table_names: ClassVar[tuple[str, ...]] = ("records",)
     resolves_revisits: bool = False
     remote: bool = False
+    locations: tuple[str, ...] = ()
 
     def columns(self) -> Mapping[str, pl.DataType]:
         """Index columns beside the standard ones. Those that start with `_` reach `read`, but not the user."""

@@ -1,0 +1,5 @@
+"""`python -m archivespark_py` is the `archivespark` command."""
+
+from archivespark_py.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,125 @@
+"""Methods that choose rows."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import polars as pl
+
+from archivespark_py.columns import ERROR
+from archivespark_py.dataset.core import Core
+from archivespark_py.dataset.scope import Value, as_expression, as_expressions, explained
+from archivespark_py.enrichments.base import as_enrichment
+from archivespark_py.enrichments.comparisons import is_not_empty, is_true
+from archivespark_py.errors import ArchiveSparkError
+from archivespark_py.plan.expressions import conjuncts
+from archivespark_py.plan.sampling import below_fraction, sample_rank
+from archivespark_py.plan.steps import Filter, Head, Pick, ascending
+from archivespark_py.predicates import valid_page
+
+type Condition = pl.Expr | str
+
+
+class Selecting(Core):
+    def filter(self, *conditions: Condition | Iterable[Condition], **equal: Any) -> Self:
+        """Keep the rows where every condition is true.
+
+        A condition is an expression, a predicate or SQL text; `status=200` is short for `col("status") == 200`.
+        """
+        parts = [part for condition in _conditions(conditions, equal) for part in conjuncts(condition)]
+        outputs, steps = self._scope.resolve(parts)
+        for _, slot in outputs:
+            if slot.dtype not in (None, pl.Boolean, pl.Null):
+                raise ArchiveSparkError(f"'{slot.label}' is {slot.dtype}, not true or false. Compare it with a value.")
+        origin = object()
+        return self._then(*steps, *(Filter(slot, origin) for _, slot in outputs))
+
+    def discard(self, *conditions: Condition | Iterable[Condition], **equal: Any) -> Self:
+        """Keep exactly the rows that `filter` would drop."""
+        return self.filter(~pl.all_horizontal(_conditions(conditions, equal) or True).fill_null(False))
+
+    def keep_valid_pages(self) -> Self:
+        """Keep HTML pages with status 200, and revisits of them. Uses the index alone.
+
+        A page has an HTML media type, or a URL that ends in `htm` or `html`, and is no `robots.txt`. A capture
+        without a status, such as a `resource` record, counts if its type is HTML.
+        """
+        possible, confirmed = valid_page()
+        return self.filter(possible).filter(confirmed)
+
+    def head(self, n: int = 10) -> Self:
+        """Keep the first rows. The run stops as soon as it has them."""
+        if not isinstance(n, int) or n < 0:
+            raise ArchiveSparkError(f"head({n!r}) needs a number of rows. Pass 0 or more.")
+        return self._then(Head(n))
+
+    def sample(
+        self,
+        n: int | float | None = None,
+        seed: int = 0,
+        by: Value | Iterable[Value] = (),
+        *,
+        fraction: float | None = None,
+    ) -> Self:
+        """Keep a random sample that is the same on every run, engine and release.
+
+        Args:
+            n: How many rows; a float is a `fraction`.
+            seed: Another seed gives another sample.
+            by: Columns. Each of their groups gives `n` rows, or its fraction, rounded up.
+            fraction: The chance of each row, from 0 to 1.
+        """
+        size = n if fraction is None else float(fraction)
+        if (
+            size is None
+            or (n is not None and fraction is not None)
+            or size < 0
+            or (isinstance(size, float) and size > 1)
+        ):
+            raise ArchiveSparkError(
+                "sample needs either a number of rows, as in sample(100), or a fraction, as in sample(0.01)."
+            )
+        keys, steps = self._scope.resolve(as_expressions([by]))
+        rank = sample_rank(self._scope.identity, seed)
+        if isinstance(size, float) and not keys:
+            return self._then(Filter(below_fraction(rank, size), object()))
+        order = ascending((rank, *self._scope.identity))
+        return self._then(*steps, Pick(f"sample {size}", tuple(slot for _, slot in keys), order, size))
+
+    def distinct(self, *columns: Value | Iterable[Value]) -> Self:
+        """Keep one row for each value of these columns, or of all: the first as sorted, else the first archived."""
+        keys, steps = self._scope.resolve(as_expressions(columns) or [pl.all()])
+        order = (*self._scope.order, *ascending(self._scope.identity))
+        return self._then(*steps, Pick("one row", tuple(slot for _, slot in keys), order))
+
+    def distinct_value(self, value: Value) -> Self:
+        """Keep one row for each value of an enrichment. To choose which, `sort` first."""
+        return self.distinct(value)
+
+    def filter_exists(self, value: Value) -> Self:
+        """Keep the rows where an enrichment or column is not null."""
+        return self.filter(as_expression(value).is_not_null())
+
+    def filter_non_empty(self, value: Value) -> Self:
+        """Keep the rows where an enrichment or column is neither null nor an empty text, list or mapping."""
+        return self.filter(as_enrichment(as_expression(value)).map("nonEmpty", is_not_empty).col)
+
+    def filter_value(self, value: Value, function: Callable[[Any], object]) -> Self:
+        """Keep the rows where `function` of an enrichment or column is true. It is not called on nulls."""
+        return self.filter(as_enrichment(as_expression(value)).map("filter", function).map("isTrue", is_true).col)
+
+    def filter_no_exception(self) -> Self:
+        """Keep the rows whose record was read and whose enrichments did not fail."""
+        return self.filter(pl.col(ERROR).is_null())
+
+    filterValue, filterExists, filterNonEmpty = filter_value, filter_exists, filter_non_empty
+    filterNoException, distinctValue, keepValidPages = filter_no_exception, distinct_value, keep_valid_pages
+
+
+def _conditions(conditions: Iterable[Any], equal: dict[str, Any]) -> list[pl.Expr]:
+    listed = (one for value in conditions for one in (value if isinstance(value, list | tuple) else [value]))
+    with explained():
+        given = [pl.sql_expr(one) if isinstance(one, str) else as_expression(one) for one in listed]
+    return [
+        *given,
+        *(pl.col(name).is_null() if value is None else pl.col(name) == value for name, value in equal.items()),
+    ]

@@ -1,0 +1,278 @@
+"""Runs in a worker: computes a program's values for a batch of records, each value once."""
+
+import pickle
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from archivespark_py.engines.fetching import ORIGINAL, Fetch
+from archivespark_py.engines.program import RECORD, Node, Program
+from archivespark_py.engines.worker_process import IN_BATCH, NO_RECORD, working_on
+from archivespark_py.enrichments.shipping import Snapshot
+from archivespark_py.errors import ArchiveSparkError, RecordError
+from archivespark_py.limits import Limits
+from archivespark_py.specs.base import Capture
+
+_MISSING = object()
+_PLAIN = (bytes, str, bool, int, float)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The captures of a batch. `reader` is pickled, as it may be a user's."""
+
+    captures: Sequence[Capture]
+    reader: bytes | None
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class Request:
+    """One round for some rows of a batch.
+
+    Attributes:
+        rows: Positions in the batch. With `columns`, one may come several times.
+        columns: The value of each column node, for each of the rows.
+        lost: Why a row is not to be tried again.
+        singly: Whether batch functions get one record at a time, so that a crash can be put down to it.
+    """
+
+    round: int
+    rows: Sequence[int]
+    columns: Mapping[str, Sequence[Any]]
+    lost: Mapping[int, str]
+    singly: bool
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`values` has a list for each node of the round; `failures` pairs a position in the batch with a reason."""
+
+    values: list[list[Any]]
+    failures: list[tuple[int, str]]
+    fetched: int
+    bytes_read: int
+
+
+@dataclass(slots=True, eq=False)
+class _Row:
+    """`twin` is an earlier row that probably has the same payload."""
+
+    position: int
+    capture: Capture
+    twin: _Row | None = None
+    values: dict[int, Any] = field(default_factory=dict)
+    failures: dict[int, str] = field(default_factory=dict)
+
+
+class Session:
+    """What a worker remembers of a batch between rounds."""
+
+    def __init__(self, program: Program, batch: Batch) -> None:
+        self.program, self.nodes, self.batch = program, program.nodes, batch
+        self.rows = [_Row(position, capture) for position, capture in enumerate(batch.captures)]
+        self.known: set[int] = set()
+        self.has_read = False
+        self.doubts: list[tuple[int, str]] = []
+        self.fetched = self.bytes_read = 0
+
+    def run(self, request: Request) -> Reply:
+        targets = self.program.rounds[request.round]
+        later = [node for nodes in self.program.rounds[request.round + 1 :] for node in nodes]
+        rows = [self.rows[position] for position in request.rows]
+        if request.columns:
+            rows = [self._with_columns(row, request.columns, number) for number, row in enumerate(rows)]
+        ordered = _twins_together([row for row in rows if row.position not in request.lost])
+        self.fetched = self.bytes_read = 0
+        known = set(self.known)
+        waiting = sorted(node for node in self.program.needed_for(targets, known) - known if self._is_batch(node))
+        while True:
+            now = [node for node in targets if not self.program.needed_for([node], known).intersection(waiting)]
+            now += self.nodes[waiting[0]].inputs if waiting else ()
+            needs_record = RECORD in self.program.needed_for(now, known)
+            known.update(now)
+            keep = self.program.needed_for([*targets, *later], known)
+            self._sweep(ordered, now, keep, fetch=needs_record and not self.has_read)
+            if not waiting:
+                break
+            known.add(waiting[0])
+            self._call_batch(waiting.pop(0), ordered, request.singly)
+        working_on(NO_RECORD)
+        if not request.columns:  # rows with columns are copies, and take their values with them
+            self.known = known
+        return self._reply(rows, targets, request.lost)
+
+    def _is_batch(self, node: int) -> bool:
+        return self.nodes[node].kind == "batch"
+
+    def _with_columns(self, row: _Row, columns: Mapping[str, Sequence[Any]], number: int) -> _Row:
+        given = {at: columns[node.name][number] for at, node in enumerate(self.nodes) if node.name in columns}
+        return _Row(row.position, row.capture, None, row.values | given, dict(row.failures))
+
+    def _sweep(self, rows: Sequence[_Row], targets: Sequence[int], keep: set[int], fetch: bool) -> None:
+        """Compute row by row, and let go of payloads and trees as soon as no twin and no later round needs them."""
+        seconds = self.batch.limits.seconds
+        first: _Row | None = None
+        for row in self._with_records(rows, keep) if fetch else rows:
+            if first and row.twin is not first:
+                _trim(first, keep)
+            first = row.twin or row
+            working_on(row.position, seconds)
+            for node in targets:
+                self._value(row, node)
+            self.doubts += [(row.position, doubt) for doubt in getattr(row.values.get(RECORD), "doubts", ())]
+            if row.twin:
+                _trim(row, keep)
+        if first:
+            _trim(first, keep)
+
+    def _with_records(self, rows: Sequence[_Row], keep: set[int]) -> Iterator[_Row]:
+        assert self.batch.reader
+        self.has_read = True
+        fetch = Fetch(pickle.loads(self.batch.reader), [row.capture for row in rows], self.batch.limits)
+        records = iter(fetch)
+        for row in rows:
+            working_on(row.position)
+            record = next(records)
+            holders = (row, self.rows[row.position]) if RECORD in keep else (row,)
+            for holder in holders:
+                if isinstance(record, RecordError):
+                    holder.failures[RECORD] = str(record)
+                holder.values[RECORD] = None if isinstance(record, RecordError) else record
+            yield row
+        self.fetched = len({row.position for row in rows if RECORD not in row.failures})
+        self.bytes_read = fetch.bytes_read
+
+    def _value(self, row: _Row, at: int) -> Any:
+        if (value := row.values.get(at, _MISSING)) is not _MISSING:
+            return value
+        node = self.nodes[at]
+        if node.kind == "error":
+            for source in node.inputs:
+                self._value(row, source)
+            causes = sorted(self.program.needed_for(node.inputs).intersection(row.failures)) if row.failures else []
+            value = row.failures[causes[0]] if causes else None
+        elif row.twin and at in row.twin.values and not row.twin.failures and self._is_alike(row, at):
+            value = row.twin.values[at]
+        else:
+            first, *others = [self._value(row, source) for source in node.inputs]
+            value = _mapped(lambda item: self._call(row, at, item, others), first, node.depth)
+        row.values[at] = value
+        return value
+
+    def _is_alike(self, row: _Row, at: int) -> bool:
+        """Whether the node has the same inputs as on the twin. Digests only suggest that; the bytes decide."""
+        node = self.nodes[at]
+        return not node.takes_capture and RECORD not in node.inputs and all(self._is_same(row, n) for n in node.inputs)
+
+    def _is_same(self, row: _Row, at: int) -> bool:
+        assert row.twin
+        if at not in row.values and self._is_alike(row, at):
+            return True
+        value, other = self._value(row, at), row.twin.values.get(at, _MISSING)
+        return value is other or (isinstance(value, (*_PLAIN, tuple)) and value == other)
+
+    def _call(self, row: _Row, at: int, item: Any, others: Sequence[Any]) -> Any:
+        node = self.nodes[at]
+        assert node.function
+        try:
+            if node.takes_capture:
+                return node.function(item, *others, capture=row.capture)
+            return node.function(item, *others)
+        except ArchiveSparkError:
+            raise
+        except Exception as error:
+            row.failures.setdefault(at, _reason(node, error))
+            return None
+
+    def _call_batch(self, at: int, rows: Sequence[_Row], singly: bool) -> None:
+        if singly or not self._try_batch(at, rows, IN_BATCH):
+            for row in rows:
+                self._try_batch(at, [row], row.position)
+        for row in rows:
+            row.values.setdefault(at, None)
+
+    def _try_batch(self, at: int, rows: Sequence[_Row], position: int) -> bool:
+        node = self.nodes[at]
+        assert node.function
+        items: dict[Any, Any] = {}
+        for row in rows:
+            _mapped(lambda item: items.setdefault(_key(item), item), row.values[node.inputs[0]], node.depth)
+        working_on(position, self.batch.limits.seconds * len(rows))
+        try:
+            results = dict(zip(items, node.function(list(items.values())) if items else (), strict=True))
+        except ArchiveSparkError:
+            raise
+        except Exception as error:
+            if position != IN_BATCH:
+                rows[0].failures[at] = _reason(node, error)
+            return False
+        for row in rows:
+            row.values[at] = _mapped(lambda item: results[_key(item)], row.values[node.inputs[0]], node.depth)
+        return True
+
+    def _reply(self, rows: Sequence[_Row], targets: Sequence[int], lost: Mapping[int, str]) -> Reply:
+        values = [
+            [lost.get(row.position) or row.values[at] for row in rows]
+            if self.nodes[at].kind == "error"
+            else [None if row.position in lost else row.values[at] for row in rows]
+            for at in targets
+        ]
+        failures = [(row.position, reason) for row in rows for reason in row.failures.values()]
+        return Reply(values, [*failures, *self.doubts, *lost.items()], self.fetched, self.bytes_read)
+
+
+def _twins_together(rows: Sequence[_Row]) -> list[_Row]:
+    """In file order, but with the rows that claim the same payload one after another."""
+    groups: dict[Any, list[_Row]] = {}
+    for row in sorted(rows, key=_place):
+        groups.setdefault((row.capture.get(ORIGINAL) or row.capture).get("digest") or row.position, []).append(row)
+    for first, *others in groups.values():
+        first.twin = None
+        for row in others:
+            row.twin = first
+    return [row for group in groups.values() for row in group]
+
+
+def _place(row: _Row) -> tuple[str, int, int]:
+    source = row.capture.get(ORIGINAL) or row.capture
+    return source.get("filename") or "", source.get("offset") or 0, source.get("_position") or 0
+
+
+def _trim(row: _Row, keep: set[int]) -> None:
+    row.values = {at: value for at, value in row.values.items() if at in keep}
+
+
+def _mapped(function: Callable[[Any], Any], value: Any, depth: int) -> Any:
+    if value is None:
+        return None
+    return [_mapped(function, item, depth - 1) for item in value] if depth else function(value)
+
+
+def _key(item: Any) -> Any:
+    return item if isinstance(item, str | bytes) else (id(item),)
+
+
+def _reason(node: Node, error: Exception) -> str:
+    return str(error) if isinstance(error, RecordError) else f"{node.name}: {type(error).__name__}: {error}"
+
+
+_current: dict[str, Any] = {}
+
+
+def load_program(pickled: bytes) -> None:
+    """Unpickling imports modules, which must not count against a record's time."""
+    program = _current["program"] = pickle.loads(pickled)
+    for node in program.nodes:
+        if isinstance(node.function, Snapshot):
+            node.function.load()
+
+
+def evaluate(batch: Batch | None, request: Request) -> Reply:
+    """`batch` comes with the first round that this worker runs of it."""
+    if batch:
+        _current["session"] = Session(_current["program"], batch)
+    reply: Reply = _current["session"].run(request)
+    if request.round == len(_current["program"].rounds) - 1:
+        del _current["session"]
+    return reply

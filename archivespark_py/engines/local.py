@@ -1,0 +1,164 @@
+"""The default engine: Polars in this process, and worker processes for the records."""
+
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from itertools import takewhile
+
+import polars as pl
+
+from archivespark_py.engines import workers
+from archivespark_py.engines.batching import TYPICAL_BYTES
+from archivespark_py.engines.originals import Originals
+from archivespark_py.engines.payload_pass import READING_RECORDS, PayloadPass
+from archivespark_py.engines.run import Run
+from archivespark_py.engines.scanning import READING_INDEX, as_slots, index_rows, planned_scan
+from archivespark_py.engines.spool import Spool
+from archivespark_py.plan.planner import Operation, Pass, Plan, keeping, plan
+from archivespark_py.plan.query import Query, Stored
+from archivespark_py.plan.slots import CAPTURE, Original, named
+from archivespark_py.plan.steps import Head, Join, LookUp, Step
+from archivespark_py.writers.base import Writer
+from archivespark_py.writers.output import Destination, write_output
+
+type Frames = Generator[pl.DataFrame]
+
+
+class LocalEngine:
+    def frames(self, query: Query, run: Run) -> Frames:
+        with ExitStack() as generators:
+            for frame in _Execution(plan(query), run, generators).frames():
+                yield frame.select(named(query.outputs)) if query.outputs else frame
+
+    def count(self, query: Query, run: Run) -> int:
+        return sum(frame.height for frame in self.frames(replace(query, outputs={}), run))
+
+    def save(self, query: Query, run: Run, writer: Writer, destination: Destination) -> int:
+        with closing(self.frames(query, run)) as frames:
+            return write_output(frames, writer, destination, partial(Spool, run=run))
+
+
+class _Execution:
+    """Chains a generator for each stage. `generators` closes them all, so that no thread or file outlives the run."""
+
+    def __init__(self, plan: Plan, run: Run, generators: ExitStack) -> None:
+        self._plan, self._run, self._generators = plan, run, generators
+        self._spec = plan.query.spec
+        self._originals = generators.enter_context(closing(Originals(self._spec, run, plan.stops_early())))
+
+    def frames(self) -> Frames:
+        stages = self._plan.stages
+        first_pass = next((position for position, stage in enumerate(stages) if isinstance(stage, Pass)), len(stages))
+        if first_pass < len(stages):
+            workers.warm_up(1 if self._plan.stops_early() else self._run.crew.size)
+        leading = _operations(stages, row_wise=True)
+        frames, position = self._owned(self._source(leading)), len(leading)
+        while True:
+            if position == first_pass:
+                frames = self._owned(self._counted(frames))
+            if position == len(stages):
+                return frames
+            frames, length = self._next_stage(frames, position)
+            frames, position = self._owned(frames), position + length
+
+    def _owned(self, frames: Frames) -> Frames:
+        return self._generators.enter_context(closing(frames))
+
+    def _next_stage(self, frames: Frames, position: int) -> tuple[Frames, int]:
+        stages, stops_early = self._plan.stages[position:], self._plan.stops_early(position)
+        match stage := stages[0]:
+            case Pass():
+                return self._pass(frames, stage, stops_early), 1
+            case Operation(work=LookUp(original=original)):
+                return self._looked_up(frames, original, stage.keep, stops_early), 1
+            case Operation(work=Head(count=count)):
+                return _head(frames, count, stage.keep), 1
+        operations = _operations(stages, row_wise=stage.is_row_wise)
+        if stage.is_row_wise:
+            return (_applied(operations, frame.lazy()).collect(engine="in-memory") for frame in frames), len(operations)
+        return self._on_all_rows(frames, operations), len(operations)
+
+    def _source(self, leading: Sequence[Operation]) -> Frames:
+        if stored := self._plan.query.stored:
+            rows = keeping(stored_rows(stored, self._run).lazy(), self._plan.columns)
+            yield _applied(leading, rows).collect()
+        else:
+            self._run.progress.begin(READING_INDEX)
+            scan = planned_scan(self._run, self._plan)
+            yield from index_rows(self._spec, scan, lambda frame: _applied(leading, as_slots(self._plan, frame)))
+
+    def _counted(self, frames: Frames) -> Frames:
+        for frame in frames:
+            self._run.count(selected=frame.height)
+            yield frame
+
+    def _on_all_rows(self, frames: Frames, operations: Sequence[Operation]) -> Frames:
+        spool = Spool(frames, self._run)
+        result = _applied([self._with_right_side(operation) for operation in operations], spool.lazy())
+        empty = True
+        for frame in result.collect_batches() if spool.is_on_disk else [result.collect()]:
+            empty = False
+            yield frame
+        if empty:
+            yield pl.DataFrame(schema=result.collect_schema())
+
+    def _with_right_side(self, operation: Operation) -> Operation:
+        join = operation.work
+        if not isinstance(join, Join) or not isinstance(join.right, Query):
+            return operation
+        needed = {*operation.keep, *(slot.id for slot in join.right_keys)}
+        right = replace(join.right, outputs={name: slot for name, slot in join.right.outputs.items() if name in needed})
+        return replace(
+            operation, work=replace(join, right=Spool(LocalEngine().frames(right, self._run), self._run).lazy())
+        )
+
+    def _looked_up(self, frames: Frames, original: Original, keep: Sequence[str], stops_early: bool) -> Frames:
+        for frame in self._originals.attach(frames if stops_early else Spool(frames, self._run), original):
+            yield frame.select(keep)
+
+    def _pass(self, frames: Frames, stage: Pass, stops_early: bool) -> Frames:
+        selection: Iterable[pl.DataFrame] = frames
+        total_bytes = total_rows = None
+        if not stops_early:
+            selection = spool = Spool(frames, self._run)
+            total_rows, total_bytes = spool.height, spool.height * TYPICAL_BYTES
+            if stage.reads_records:
+                total_bytes = (
+                    spool.lazy().select(pl.col(CAPTURE + "length").fill_null(TYPICAL_BYTES).sum()).collect().item()
+                )
+        if stage.reads_records and not self._spec.resolves_revisits:
+            selection = self._originals.attach(selection, None)
+        self._run.progress.begin(READING_RECORDS, total_rows, " records")
+        results = self._owned(PayloadPass(stage, self._spec, self._run).frames(selection, total_bytes))
+        yield from results if stage.is_typed else Spool(results, self._run)
+
+
+def stored_rows(stored: Stored, run: Run) -> pl.DataFrame:
+    if stored.rows is None:
+        stored.rows = pl.concat(LocalEngine().frames(stored.query, run))
+        stored.problems = run.problems
+        run.report.selected = 0
+    run.note_all(stored.problems)
+    return stored.rows
+
+
+def _operations(stages: Iterable[Operation | Pass], row_wise: bool) -> list[Operation]:
+    """The first stages that are plain steps, and row-wise if so asked. They make one Polars query."""
+    plain = takewhile(lambda stage: isinstance(stage, Operation) and isinstance(stage.work, Step), stages)
+    operations = [stage for stage in plain if isinstance(stage, Operation)]
+    return list(takewhile(lambda operation: operation.is_row_wise, operations)) if row_wise else operations
+
+
+def _applied(operations: Iterable[Operation], frame: pl.LazyFrame) -> pl.LazyFrame:
+    for operation in operations:
+        frame = operation.apply(frame)
+    return frame
+
+
+def _head(frames: Frames, count: int, keep: Sequence[str]) -> Frames:
+    with closing(frames):
+        for frame in frames:
+            yield keeping(frame.lazy().head(count), keep).collect(engine="in-memory")
+            if (count := count - frame.height) <= 0:
+                return

@@ -1,0 +1,94 @@
+"""One run of a query: its settings, its workers and its report."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import polars as pl
+
+from archivespark_py.engines import workers
+from archivespark_py.engines.crew import Crew
+from archivespark_py.engines.progress import Progress
+from archivespark_py.errors import ArchiveSparkError, ArchiveWarning
+from archivespark_py.limits import Limits
+from archivespark_py.report import Problem, Report
+from archivespark_py.storage.cache import cache_folder
+
+_NOT_THE_CALLER = (os.path.dirname(os.path.dirname(__file__)), contextlib.__file__[:-1])
+
+
+@dataclass(frozen=True)
+class Settings:
+    workers: int = field(default_factory=workers.default_count)
+    strict: bool = False
+    limits: Limits = field(default_factory=Limits)
+
+
+class Run:
+    """Leaving its `with` block stops whatever is still running, completes the report and warns of problems."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.report = Report()
+        self.crew = Crew(settings.workers)
+        self.progress = Progress()
+        self._problems: dict[Problem, None] = {}
+        self._lock = threading.Lock()
+
+    @cached_property
+    def scratch(self) -> Path:
+        """A folder that lasts as long as the run. The system's temporary folder is often held in memory."""
+        (parent := cache_folder() / "scratch").mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(dir=parent))
+
+    @property
+    def problems(self) -> list[Problem]:
+        """In an order that does not depend on which thread came first."""
+        with self._lock:
+            return sorted(self._problems, key=lambda p: (p.filename or "", p.line or 0, p.offset or 0, p.reason))
+
+    def note(self, problem: Problem) -> None:
+        with self._lock:
+            self._problems[problem] = None
+        if self.settings.strict:
+            raise ArchiveSparkError(f"{problem}. Without strict=True the run reports this and goes on.")
+
+    def note_all(self, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            self.note(problem)
+
+    def count(self, *, selected: int = 0, fetched: int = 0, bytes_read: int = 0) -> None:
+        with self._lock:
+            self.report.selected += selected
+            self.report.fetched += fetched
+            self.report.bytes_read += bytes_read
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.crew.stop()
+        self.progress.close()
+        if "scratch" in vars(self):
+            shutil.rmtree(self.scratch, ignore_errors=True)
+        problems = self.report.problems = self.problems
+        if isinstance(error, pl.exceptions.PolarsError):
+            raise ArchiveSparkError(
+                f"An expression failed; correct it or filter first. Polars says: {error}"
+            ) from error
+        if problems and (error is None or isinstance(error, GeneratorExit)):
+            first = (
+                f"1 problem: {problems[0]}"
+                if len(problems) == 1
+                else f"{len(problems)} problems, the first: {problems[0]}"
+            )
+            warnings.warn(f"{first}. See dataset.report.problems.", ArchiveWarning, skip_file_prefixes=_NOT_THE_CALLER)

@@ -1,0 +1,66 @@
+"""Holds a stream of frames so that it can be read again: in memory while it is small, else on disk."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from archivespark_py.engines.run import Run
+from archivespark_py.errors import ArchiveSparkError
+
+_MEMORY_BYTES = 96 << 20
+_FILE_BYTES = 32 << 20
+
+
+class Spool:
+    """Frames whose types were inferred one by one come out with the type that holds them all."""
+
+    def __init__(self, frames: Iterable[pl.DataFrame], run: Run) -> None:
+        self.height = 0
+        self._parts: list[pl.DataFrame | Path] = []
+        empties: dict[str, pl.DataFrame] = {}
+        held: list[pl.DataFrame] = []
+        size, budget = 0, _MEMORY_BYTES
+        for frame in frames:
+            empties.setdefault(str(frame.schema), frame.clear())
+            self.height += frame.height
+            held.append(frame)
+            size += int(frame.estimated_size())
+            if size > budget:
+                self._parts.append(_written(_joined(held), run))
+                held, size, budget = [], 0, _FILE_BYTES
+        if held:
+            self._parts.append(_joined(held))
+        self.schema = _joined(empties.values()).schema
+
+    @property
+    def is_on_disk(self) -> bool:
+        return isinstance(self._parts[0], Path)
+
+    def lazy(self) -> pl.LazyFrame:
+        return pl.concat([self._opened(part) for part in self._parts], parallel=False)
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return (self._opened(part).collect() for part in self._parts)
+
+    def _opened(self, part: pl.DataFrame | Path) -> pl.LazyFrame:
+        frame = pl.scan_ipc(part, glob=False) if isinstance(part, Path) else part.lazy()
+        if frame.collect_schema() == self.schema:
+            return frame
+        return pl.concat([pl.LazyFrame(schema=self.schema), frame], how="vertical_relaxed")
+
+
+def _joined(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(frames, how="vertical_relaxed")
+
+
+def _written(frame: pl.DataFrame, run: Run) -> Path:
+    try:
+        path = run.scratch / f"{os.urandom(8).hex()}.arrow"
+        frame.write_ipc(path, compression="lz4")
+    except OSError as error:
+        raise ArchiveSparkError(
+            f"Could not keep intermediate rows on disk: {error}. Point ARCHIVESPARK_CACHE at a folder with room."
+        ) from error
+    return path

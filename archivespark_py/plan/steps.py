@@ -1,0 +1,356 @@
+"""The steps of a plan. Each is written once, as a function on a Polars frame, and both engines run it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import polars as pl
+
+from archivespark_py.plan.slots import Enriched, Formula, Original, Slot, named
+
+if TYPE_CHECKING:
+    from archivespark_py.plan.query import Query
+
+type Slots = tuple[Slot, ...]
+type Order = tuple[tuple[Slot, bool], ...]  # each key, and whether it descends
+type JoinKind = Literal["inner", "left", "semi", "anti"]
+
+_PLACE = "⟨place⟩"
+
+
+class Kind(Enum):
+    """Which rows a step must see together."""
+
+    ROW_WISE = auto()
+    KEY_WISE = auto()  # all that share its `keys`
+    ORDERED = auto()
+    WHOLE = auto()
+
+
+class Step(ABC):
+    kind: ClassVar[Kind]
+
+    @property
+    @abstractmethod
+    def reads(self) -> Slots: ...
+
+    @property
+    def makes(self) -> Slots:
+        return ()
+
+    @abstractmethod
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame: ...
+
+
+def _ids(slots: Slots) -> list[str]:
+    return list(dict.fromkeys(slot.id for slot in slots))
+
+
+def ascending(slots: Slots) -> Order:
+    return tuple((slot, False) for slot in slots)
+
+
+def _sorted(frame: pl.LazyFrame, order: Order) -> pl.LazyFrame:
+    """Nulls come last."""
+    keys: dict[str, bool] = {}
+    for slot, descending in order:
+        keys.setdefault(slot.id, descending)
+    return frame.sort(list(keys), descending=list(keys.values()), nulls_last=True, maintain_order=True)
+
+
+def _labels(slots: Slots) -> str:
+    return ", ".join(slot.label for slot in slots)
+
+
+@dataclass(frozen=True, eq=False)
+class Filter(Step):
+    """`origin` is shared by the parts of one `a & b`, which see the same rows and so may run in any order."""
+
+    kind = Kind.ROW_WISE
+    condition: Slot
+    origin: object
+
+    @property
+    def reads(self) -> Slots:
+        return (self.condition,)
+
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        return frame.filter(self.condition.column)
+
+    def __str__(self) -> str:
+        return f"filter {self.condition.label}"
+
+
+@dataclass(frozen=True, eq=False)
+class Explode(Step):
+    """One row per element of the `lists`; `position` numbers them within their row."""
+
+    kind = Kind.ROW_WISE
+    lists: Slots
+    elements: Slots
+    position: Slot
+
+    @property
+    def reads(self) -> Slots:
+        return self.lists
+
+    @property
+    def makes(self) -> Slots:
+        return (*self.elements, self.position)
+
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        copies = {element.id: source for element, source in zip(self.elements, self.lists, strict=True)}
+        positions = pl.int_ranges(self.lists[0].column.list.len()).alias(self.position.id)
+        return frame.with_columns(*named(copies), positions).explode(_ids(self.makes), keep_nulls=False)
+
+    def __str__(self) -> str:
+        return f"explode {_labels(self.lists)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Derive(Step):
+    kind = Kind.ROW_WISE
+    formula: Formula
+
+    @property
+    def reads(self) -> Slots:
+        return self.formula.inputs
+
+    @property
+    def makes(self) -> Slots:
+        return (self.formula,)
+
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        return self.formula.add_to(frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Compute(Derive):
+    """A formula that needs other rows, and so runs where it was written."""
+
+    kind = Kind.WHOLE
+
+    def __str__(self) -> str:
+        return f"compute {self.formula.label} over all rows"
+
+
+@dataclass(frozen=True, eq=False)
+class Sort(Step):
+    """`ties` order the rows whose keys are equal."""
+
+    kind = Kind.ORDERED
+    by: Order
+    ties: Slots
+
+    @property
+    def order(self) -> Order:
+        return (*self.by, *ascending(self.ties))
+
+    @property
+    def reads(self) -> Slots:
+        return tuple(slot for slot, _ in self.order)
+
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        return _sorted(frame, self.order)
+
+    def __str__(self) -> str:
+        return f"sort by {_labels(self.reads[: len(self.by)])}"
+
+
+@dataclass(frozen=True, eq=False)
+class Head(Step):
+    kind = Kind.ORDERED
+    count: int
+
+    @property
+    def reads(self) -> Slots:
+        return ()
+
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        return frame.head(self.count)
+
+    def __str__(self) -> str:
+        return f"head {self.count}"
+
+
+@dataclass(frozen=True, eq=False)
+class Pick(Step):
+    """Of the rows that share `keys`, those that come first by `order`: so many, or such a fraction, rounded up."""
+
+    kind = Kind.KEY_WISE
+    name: str
+    keys: Slots
+    order: Order
+    size: int | float = 1
+
+    @property
+    def reads(self) -> Slots:
+        return (*self.keys, *(slot for slot, _ in self.order))
+
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        numbered = frame.with_row_index(_PLACE)
+        ranked = _sorted(numbered, self.order)
+        if not self.keys:
+            chosen = ranked.head(int(self.size)).select(_PLACE)
+        elif isinstance(self.size, int) and self.size == 1:
+            chosen = ranked.group_by(_ids(self.keys)).agg(pl.first(_PLACE)).select(_PLACE)
+        else:
+            size = self.size if isinstance(self.size, int) else (pl.len() * self.size).round(9).ceil().cast(pl.Int64)
+            chosen = ranked.group_by(_ids(self.keys)).agg(pl.col(_PLACE).head(size)).select(_PLACE).explode(_PLACE)
+        return numbered.join(chosen, on=_PLACE, how="semi", maintain_order="left").drop(_PLACE)
+
+    def __str__(self) -> str:
+        return self.name + (f" per {_labels(self.keys)}" if self.keys else "")
+
+
+@dataclass(frozen=True, eq=False)
+class Window(Step):
+    """`result` is an expression on the column of `value`, over the rows that share `keys`, taken in `order`."""
+
+    kind = Kind.KEY_WISE
+    keys: Slots
+    order: Slots
+    value: Slot
+    expression: pl.Expr
+    result: Slot
+
+    @property
+    def reads(self) -> Slots:
+        return (*self.keys, *self.order, self.value)
+
+    @property
+    def makes(self) -> Slots:
+        return (self.result,)
+
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        return frame.with_columns(
+            self.expression.over(_ids(self.keys), order_by=_ids(self.order)).alias(self.result.id)
+        )
+
+    def __str__(self) -> str:
+        return f"{self.result.label} per {_labels(self.keys)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregate(Step):
+    """One row per value of the `keys`, sorted by them. `values` name the columns that the `aggregates` make."""
+
+    kind = Kind.KEY_WISE
+    keys: Slots
+    aggregates: tuple[pl.Expr, ...]
+    inputs: Mapping[str, Slot]
+    values: Mapping[str, Slot]
+    grouped_keys: Slots
+
+    @property
+    def reads(self) -> Slots:
+        return (*self.keys, *self.inputs.values())
+
+    @property
+    def makes(self) -> Slots:
+        return (*self.grouped_keys, *self.values.values())
+
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        keys = {grouped.id: key for grouped, key in zip(self.grouped_keys, self.keys, strict=True)}
+        grouped = frame.select(*named(keys), *named(self.inputs)).group_by(*keys).agg(self.aggregates)
+        return grouped.rename({name: slot.id for name, slot in self.values.items()}).sort(*keys, nulls_last=True)
+
+    def __str__(self) -> str:
+        return f"group by {_labels(self.keys)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Transform(Step):
+    """Any function from a table to another. `position` numbers the new rows."""
+
+    kind = Kind.WHOLE
+    name: str
+    function: Callable[[pl.LazyFrame], pl.LazyFrame]
+    inputs: Mapping[str, Slot]
+    outputs: Mapping[str, Slot]
+    position: Slot
+
+    @property
+    def reads(self) -> Slots:
+        return tuple(self.inputs.values())
+
+    @property
+    def makes(self) -> Slots:
+        return (*self.outputs.values(), self.position)
+
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        result = self.function(frame.select(named(self.inputs) or pl.int_range(pl.len())))
+        return result.rename({name: slot.id for name, slot in self.outputs.items()}).with_row_index(self.position.id)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Join(Step):
+    """`right` has its columns under slot ids. An engine replaces a query there by its rows before `apply`."""
+
+    kind = Kind.KEY_WISE
+    keys: Slots
+    right: Query | pl.LazyFrame
+    right_keys: Slots
+    added: Slots
+    how: JoinKind
+
+    @property
+    def reads(self) -> Slots:
+        return self.keys
+
+    @property
+    def makes(self) -> Slots:
+        return self.added
+
+    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        assert isinstance(self.right, pl.LazyFrame)
+        left_on, right_on = ([slot.column for slot in keys] for keys in (self.keys, self.right_keys))
+        order: Literal["left", "left_right"] = "left_right" if self.added else "left"
+        return frame.join(
+            self.right, how=self.how, left_on=left_on, right_on=right_on, coalesce=False, maintain_order=order
+        )
+
+    def __str__(self) -> str:
+        return f"{self.how} join on {_labels(self.keys)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Enrich:
+    """Values that a worker computes together. `captures` are the index columns that it gets with each row."""
+
+    makes: tuple[Enriched, ...]
+    captures: Slots
+
+    @property
+    def columns(self) -> Slots:
+        return tuple({slot.id: slot for value in self.makes for slot in value.inputs}.values())
+
+    @property
+    def reads(self) -> Slots:
+        return (*self.captures, *self.columns)
+
+    def __str__(self) -> str:
+        return f"compute {_labels(self.makes)}"
+
+
+@dataclass(frozen=True, eq=False)
+class LookUp:
+    """Finds the originals of revisits in the unfiltered index."""
+
+    original: Original
+
+    @property
+    def reads(self) -> Slots:
+        return self.original.inputs
+
+    @property
+    def makes(self) -> Slots:
+        return (self.original,)
+
+    def __str__(self) -> str:
+        return "look up the originals of revisits"
