@@ -23,7 +23,7 @@ def period_of(when: DateLike) -> str:
         start_of(digits)
     except ValueError:
         raise ArchiveSparkError(
-            f"{when!r} is not a date that can be read in one way only. Put the year first: 2008, '2008-04' or '2008-04-30'."
+            f"{when!r} is no date, or an ambiguous one. Put the year first: 2008, '2008-04' or '2008-04-30'."
         ) from None
     return digits
 

@@ -207,8 +207,9 @@ def enrichment(
             inputs=tuple(map(as_enrichment, of if isinstance(of, tuple) else (of,))),
             batch=batch,
             capture="capture" in parameters,
-            **{"doc": inspect.getdoc(unwrapped(function))} | traits,
+            doc=inspect.getdoc(unwrapped(function)),
         )
+        made = replace(made, **traits)
         first = made.inputs[0] if made.inputs else None
         if made.adapt and isinstance(first, Enrichment):
             return replace(made, inputs=(made.adapt(first), *made.inputs[1:]))

@@ -71,7 +71,7 @@ def as_cell(value: Any) -> Any:
         return value
     for plain in (str, bytes, int, float):
         if isinstance(value, plain):
-            return plain(value)
+            return plain(value)  # type: ignore[arg-type]
     if is_dataclass(value) and not isinstance(value, type):
         return as_cell(asdict(value))
     if isinstance(value, Mapping):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
@@ -104,7 +105,7 @@ class Scope:
     def _need_captures(self, user: str) -> None:
         if not self.captures:
             raise ArchiveSparkError(
-                f"{user} comes from a capture, but after group_by or sql a row is no longer one. Use it before that step."
+                f"{user} comes from a capture, and after group_by or sql a row is none. Use it before that step."
             )
 
     def _ours(self, key: str, expression: pl.Expr, bounds: Bounds) -> Formula:
@@ -174,7 +175,7 @@ class Scope:
             bare = expression.meta.undo_aliases()
             used = {name: inputs[name] for name in pin_selectors(expression, _schema(inputs))[1]}
             if bare.meta.is_column():
-                outputs.append((expression.meta.output_name(), *used.values()))
+                outputs.append((expression.meta.output_name(), inputs[bare.meta.output_name()]))
                 continue
             types = output_types([expression], used)
             if bare.meta.is_column_selection():
@@ -208,11 +209,15 @@ def as_expression(value: Value) -> pl.Expr:
     return pl.col(value) if isinstance(value, str) else value if isinstance(value, pl.Expr) else pl.lit(value)
 
 
+def flattened(arguments: Iterable[Any]) -> list[Any]:
+    """Arguments may be given one by one, or in lists."""
+    return [one for value in arguments for one in (value if isinstance(value, list | tuple) else [value])]
+
+
 def as_expressions(
     values: Iterable[Value | Iterable[Value]], named: Mapping[str, Value] | None = None
 ) -> list[pl.Expr]:
-    listed = (value if isinstance(value, list | tuple) else [value] for value in values)
-    unnamed = [as_expression(value) for several in listed for value in several]
+    unnamed = map(as_expression, flattened(values))
     return [*unnamed, *(as_expression(value).alias(name) for name, value in (named or {}).items())]
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from archivespark_py.columns import ERROR
 from archivespark_py.dataset.core import Core
-from archivespark_py.dataset.scope import Value, as_expression, as_expressions, explained
+from archivespark_py.dataset.scope import Value, as_expression, as_expressions, explained, flattened
 from archivespark_py.enrichments.base import as_enrichment
 from archivespark_py.enrichments.comparisons import is_not_empty, is_true
 from archivespark_py.errors import ArchiveSparkError
@@ -116,9 +116,8 @@ class Selecting(Core):
 
 
 def _conditions(conditions: Iterable[Any], equal: dict[str, Any]) -> list[pl.Expr]:
-    listed = (one for value in conditions for one in (value if isinstance(value, list | tuple) else [value]))
     with explained():
-        given = [pl.sql_expr(one) if isinstance(one, str) else as_expression(one) for one in listed]
+        given = [pl.sql_expr(one) if isinstance(one, str) else as_expression(one) for one in flattened(conditions)]
     return [
         *given,
         *(pl.col(name).is_null() if value is None else pl.col(name) == value for name, value in equal.items()),

@@ -8,7 +8,7 @@ from typing import Any, Self, get_args
 import polars as pl
 
 from archivespark_py.dataset.core import Core
-from archivespark_py.dataset.scope import Scope, Value, as_expressions, output_types
+from archivespark_py.dataset.scope import Scope, Value, as_expressions, flattened, output_types
 from archivespark_py.enrichments.base import Enrichment
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.expressions import keeps_length
@@ -22,7 +22,7 @@ type Values = Value | Iterable[Value]
 class Shaping(Core):
     def enrich(self, *enrichments: Enrichment | Iterable[Enrichment], **named: Enrichment) -> Self:
         """Attach enrichments, as columns named by their lineage or by their keywords. Only those used are computed."""
-        listed = [one for value in enrichments for one in (value if isinstance(value, list | tuple) else [value])]
+        listed = flattened(enrichments)
         if wrong := [one for one in (*listed, *named.values()) if not isinstance(one, Enrichment)]:
             raise ArchiveSparkError(
                 f"{wrong[0]!r} is not an enrichment. Make one with @enrichment or .map; add a column with with_columns."

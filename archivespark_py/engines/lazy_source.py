@@ -10,7 +10,7 @@ type Rows = Callable[[list[str], pl.Expr | None, int | None], Generator[pl.DataF
 
 
 def lazy_source(schema: Mapping[str, pl.DataType], rows: Rows) -> pl.LazyFrame:
-    """`rows(columns, condition, limit)` must apply the limit first and then the condition. Polars does neither again."""
+    """`rows(columns, condition, limit)` must apply the limit, and then the condition. Polars does neither again."""
 
     def source(
         columns: list[str] | None, condition: pl.Expr | None, limit: int | None, _batch_size: int | None
