@@ -31,7 +31,7 @@ DATE_TAGS = (
 )
 DATE_ELEMENTS = '[itemprop~="datePublished" i], time[pubdate], time.published, abbr.published'
 YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?!\d)|(\d{4})(\d\d)(\d\d)(?:T|$|\d{4}$|\d{6}$)")
-DATE_IN_PATH = re.compile(r"/((?:19|20)\d\d([-/])\d\d\2\d\d)(?![^-/._])")
+DATE_IN_PATH = re.compile(r"/((?:19|20)\d\d(?:/\d\d/\d\d(?![^/])|-\d\d-\d\d(?![^-/._])))")
 # Longer texts are paragraphs that happen to be marked as a byline or a date.
 PHRASE_CHARACTERS = 100
 CANDIDATES = 20

@@ -1,6 +1,6 @@
 """The parsed page, which all HTML enrichments of a record share."""
 
-from contextlib import suppress
+import re
 from typing import TYPE_CHECKING, Any
 
 from archivespark_py.enrichments.base import Enrichment, enrichment
@@ -29,15 +29,22 @@ def markup_of(value: Any) -> Any:
     return [markup_of(node) for node in value] if isinstance(value, list) else value and value.html
 
 
-def _parse_decoded(decoded: Decoded) -> Node | None:
+def _parse_xml(markup: str) -> Node:
     import turbohtml
 
+    # CDATA sections would be left out of an element's text.
+    markup = re.sub(r"(?s)<!\[CDATA\[(.*?)(?:\]\]>|\Z)", lambda section: turbohtml.escape(section[1]), markup)
+    try:
+        return turbohtml.parse_xml(markup.lstrip())
+    except turbohtml.HTMLParseError:  # Many feeds are not well-formed, and the HTML parser takes anything.
+        return parse(markup)
+
+
+def _parse_decoded(decoded: Decoded) -> Node | None:
     if decoded.kind == "code":
         return None
     if decoded.kind == "xml":
-        # Many feeds are not well-formed, and the HTML parser takes anything.
-        with suppress(turbohtml.HTMLParseError):
-            return turbohtml.parse_xml(decoded.text)
+        return _parse_xml(decoded.text)
     return parse(PLAIN_TEXT_PAGE + decoded.text if decoded.kind == "plain" else decoded.text)
 
 

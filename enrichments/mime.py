@@ -107,7 +107,7 @@ def _compound_file_type(payload: bytes) -> str:
 
     try:
         streams = {path[0].lower() for path in OleFileIO(BytesIO(payload)).listdir()}
-    except OSError:
+    except OSError, ValueError:
         streams = set()
     found = (mime for stream, mime in COMPOUND_FILE_TYPES.items() if stream.lower() in streams)
     return next(found, "application/x-tika-msoffice")

@@ -43,9 +43,9 @@ def visible_text(node: Node) -> str:
 def one_line(node: Node) -> str:
     """Likewise, on one line. Most links and headings need none of its work."""
     words = node.text.split()
-    if words and (tags := {element.tag for element in node.iter_elements()}) and not tags.isdisjoint(NOT_INLINE):
-        if not tags.isdisjoint(WITHOUT_TEXT) or len(list(node.stripped_strings)) > 1:
-            words = visible_text(node).split()
+    if words and (tags := {element.tag for element in node.iter_elements()} & NOT_INLINE):
+        is_one_run = tags.isdisjoint(WITHOUT_TEXT) and len(list(node.stripped_strings)) == 1
+        words = words if is_one_run else visible_text(node).split()
     return " ".join(words)
 
 
@@ -70,7 +70,7 @@ def _prepared(node: Node) -> Iterator[None]:
         for element in list(node.iter_elements(TO_PREPARE, True)):
             tag = element.tag
             if tag in UNSEEN:
-                if element != node and element.text.strip():
+                if element != node and element.text:
                     added.append(element.wrap(Element("noembed")))
             # Within `pre`, it would print scripts and ignore line breaks.
             elif tag != "pre" or any(element.iter_elements(NOT_INLINE)):

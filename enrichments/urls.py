@@ -1,11 +1,12 @@
 """Links, and other URLs that a page holds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import filterfalse
 from typing import Any, NamedTuple, TypedDict
 
 from archivespark_py.enrichments.base import Enrichment, enrichment
 from archivespark_py.enrichments.decoding import StringContent, page_url
-from archivespark_py.enrichments.document import Document, Node, as_tree, markup_of
+from archivespark_py.enrichments.document import Document, Element, Node, as_tree, markup_of
 from archivespark_py.enrichments.text import one_line
 
 
@@ -56,13 +57,21 @@ def as_located(source: Enrichment) -> Enrichment:
     return enrichment((), of=as_tree(source), live=True)(_locate)
 
 
+def _on_page(tag: str, node: Node) -> Iterable[Element]:
+    """What a `template` holds is a pattern for scripts, with placeholders for URLs."""
+    elements = node.iter_elements(tag, True)
+    if node.find("template") is None:
+        return elements
+    return filterfalse(set(node.select(f"template {tag}")).__contains__, elements)
+
+
 @enrichment("links", of=Document, adapt=as_located)
 def Links(page: Located) -> list[Link]:
     """The target and text of each `a` element, in order and with repeats. Targets are absolute."""
     resolve = resolver(page.base)
     return [
         {"url": url, "text": one_line(anchor)}
-        for anchor in page.node.iter_elements("a", True)
+        for anchor in _on_page("a", page.node)
         if (href := anchor.attr("href")) is not None and (url := resolve(href))
     ]
 
@@ -73,17 +82,13 @@ def ImageLinks(page: Located) -> list[ImageLink]:
     resolve = resolver(page.base)
     return [
         {"url": url, "alt": image.attr("alt") or ""}
-        for image in page.node.iter_elements("img", True)
+        for image in _on_page("img", page.node)
         if (source := image.attr("src")) is not None and (url := resolve(source))
     ]
 
 
-def _against_page(link: str, page: Located) -> str | None:
-    return resolver(page.base)(link)
-
-
-def _against_capture(link: str, capture: Mapping[str, Any]) -> str | None:
-    return resolver(page_url(capture))(link)
+def _resolve(link: str, page: Located | None = None, *, capture: Mapping[str, Any]) -> str | None:
+    return resolver(page.base if page else page_url(capture))(link)
 
 
 def _resolved(source: Enrichment) -> Enrichment:
@@ -91,11 +96,11 @@ def _resolved(source: Enrichment) -> Enrichment:
     page, step = None, source
     while step.inputs and isinstance(step.inputs[0], Enrichment):
         step = step.inputs[0]
-        if step.export is markup_of and not step.depth:
+        if step.key == StringContent.key:
+            page = Document
+        elif step.export is markup_of and not step.depth:
             page = step
-    if page is None:
-        return enrichment((), of=source)(_against_capture)
-    return enrichment((), of=(source, as_located(page)))(_against_page)
+    return enrichment((), of=(source, as_located(page)) if page else source)(_resolve)
 
 
 @enrichment("absolute", of=StringContent, adapt=_resolved)

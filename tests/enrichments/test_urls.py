@@ -1,0 +1,53 @@
+import pytest
+
+import archivespark_py as asp
+from archivespark_py.enrichments import SURT, AbsoluteUrl, Html, HtmlAttribute, ImageLinks, Links
+from tests.archives import response, revisit
+
+Hrefs = HtmlAttribute("href").of_each(Html.all("a"))
+
+
+def test_links_are_absolute_and_a_broken_one_does_not_discard_the_others(value):
+    markup = r"""<a href=" next.html#top "> Next <b>pa</b>ge </a> <a href="http://[2001:db8::1/">broken</a>
+        <a href="http://[2001:db8::1]/">v6</a> <a href="http://a.example.org\page.php"><div>two</div>blocks</a>
+        <a name=no-link>none</a> <template><a href="{{url}}">pattern</a></template> <a href="">self</a>
+        <a href="mailto:a@example.org"><svg><title>i</title></svg></a>"""
+    assert value("links", markup) == [
+        {"url": "http://example.org/news/next.html#top", "text": "Next page"},
+        {"url": "http://[2001:db8::1]/", "text": "v6"},
+        {"url": "http://a.example.org/page.php", "text": "two blocks"},
+        {"url": "http://example.org/news/story.html", "text": "self"},
+        {"url": "mailto:a@example.org", "text": ""},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("base", "target"),
+    [
+        ('<base target=_top><base href="/other/"><base href="/third/">', "http://example.org/other/x"),
+        ('<base href="https://cdn.example/">', "https://cdn.example/x"),
+        ('<base href="http://[">', "http://example.org/news/x"),
+        ('<base href="javascript:void(0)">', "http://example.org/news/x"),
+    ],
+)
+def test_every_url_honours_the_base_element(page, base, target):
+    row = page(f"{base}<nav><a href=x><img src=x alt=Cat></a></nav>").select(
+        a=Links.of(Html.first("nav")).col, b=ImageLinks.col, c=AbsoluteUrl.of(Hrefs).col
+    )
+    assert row.to_polars().row(0) == ([{"url": target, "text": ""}], [{"url": target, "alt": "Cat"}], [target])
+
+
+def test_absolute_links_survive_a_page_address_that_is_no_base(value):
+    markup = "<a href=x>lost</a><a href='http://a.example/'>kept</a>"
+    assert value("links", markup, url="urn:example:page") == [{"url": "http://a.example/", "text": "kept"}]
+
+
+def test_a_revisit_under_another_url_gets_its_own_links(warc):
+    body = b"<a href=x>x</a>"
+    path = warc(response("http://a.example/", body=body), revisit("http://b.example/", body=body))
+    links = asp.load(path).sort("url").select("links").to_polars()["links"].to_list()
+    assert [found[0]["url"] for found in links] == ["http://a.example/x", "http://b.example/x"]
+
+
+def test_surt_takes_a_column(value):
+    assert value(SURT.of("url"), "", url="https://www.Example.org/A?b=1&a=2") == "org,example)/a?a=2&b=1"
