@@ -1,0 +1,1 @@
+"""Rebuild and validate the main-text model: `python -m training`."""
