@@ -11,7 +11,7 @@ from archivespark_py.errors import ArchiveSparkError
 of_page = partial(enrichment, of=Document, live=True, adapt=as_tree)
 
 
-def _all(selector: str, node: Node) -> list[Element]:
+def matching(selector: str, node: Node) -> list[Element]:
     """An element can match itself, as it would if its markup were parsed again."""
     import turbohtml
 
@@ -20,7 +20,7 @@ def _all(selector: str, node: Node) -> list[Element]:
 
 
 def _nth(selector: str, index: int, node: Node) -> Element | None:
-    found = _all(selector, node)
+    found = matching(selector, node)
     return found[index] if -len(found) <= index < len(found) else None
 
 
@@ -51,7 +51,7 @@ class Elements(Enrichment):
 
     def all(self, selector: str) -> Enrichment:
         """The list of all elements that match a tag name or CSS selector."""
-        return of_page(("html", selector), dtype=list[str], export=markup_of)(partial(_all, _checked(selector)))
+        return of_page(("html", selector), dtype=list[str], export=markup_of)(partial(matching, _checked(selector)))
 
 
 _Root = replace(

@@ -43,9 +43,11 @@ def visible_text(node: Node) -> str:
 def one_line(node: Node) -> str:
     """Likewise, on one line. Most links and headings need none of its work."""
     words = node.text.split()
-    if words and (tags := {element.tag for element in node.iter_elements()} & NOT_INLINE):
-        is_one_run = tags.isdisjoint(WITHOUT_TEXT) and len(list(node.stripped_strings)) == 1
-        words = words if is_one_run else visible_text(node).split()
+    if words and node.find():
+        # Where every tag has a space beside it, it does not matter which of them are blocks.
+        tags_matter = " ".join(node.strings).split() != words
+        if tags_matter or any(inner.tag in WITHOUT_TEXT and inner.text.strip() for inner in node.iter_elements()):
+            words = visible_text(node).split()
     return " ".join(words)
 
 

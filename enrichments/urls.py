@@ -1,12 +1,12 @@
 """Links, and other URLs that a page holds."""
 
-from collections.abc import Callable, Iterable, Mapping
-from itertools import filterfalse
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from archivespark_py.enrichments.base import Enrichment, enrichment
 from archivespark_py.enrichments.decoding import StringContent, page_url
 from archivespark_py.enrichments.document import Document, Element, Node, as_tree, markup_of
+from archivespark_py.enrichments.html import matching
 from archivespark_py.enrichments.text import one_line
 
 
@@ -36,7 +36,7 @@ def resolver(base: str) -> Callable[[str], str | None]:
 
     def resolve(link: str) -> str | None:
         try:
-            return (parsed + link).href
+            return str(parsed + link)
         except ValueError:
             return None
 
@@ -46,8 +46,8 @@ def resolver(base: str) -> Callable[[str], str | None]:
 def _locate(node: Node, capture: Mapping[str, Any]) -> Located:
     *_, page = node, *node.ancestors
     url = page_url(capture)
-    declared = next((href for base in page.iter_elements("base") if (href := base.attr("href")) is not None), None)
-    base = resolver(url)(declared) if declared else None
+    declared = page.select_one("base[href]")
+    base = resolver(url)(declared.attr("href") or "") if declared else None
     # Browsers ignore a base that would run as a script.
     return Located(node, url, url if not base or base.startswith(("data:", "javascript:")) else base)
 
@@ -57,12 +57,10 @@ def as_located(source: Enrichment) -> Enrichment:
     return enrichment((), of=as_tree(source), live=True)(_locate)
 
 
-def _on_page(tag: str, node: Node) -> Iterable[Element]:
+def _on_page(selector: str, node: Node) -> list[Element]:
     """What a `template` holds is a pattern for scripts, with placeholders for URLs."""
-    elements = node.iter_elements(tag, True)
-    if node.find("template") is None:
-        return elements
-    return filterfalse(set(node.select(f"template {tag}")).__contains__, elements)
+    patterns = set(node.select(f"template {selector}")) if node.select_one("template") else ()
+    return [element for element in matching(selector, node) if element not in patterns]
 
 
 @enrichment("links", of=Document, adapt=as_located)
@@ -71,8 +69,8 @@ def Links(page: Located) -> list[Link]:
     resolve = resolver(page.base)
     return [
         {"url": url, "text": one_line(anchor)}
-        for anchor in _on_page("a", page.node)
-        if (href := anchor.attr("href")) is not None and (url := resolve(href))
+        for anchor in _on_page("a[href]", page.node)
+        if (url := resolve(anchor.attr("href") or ""))
     ]
 
 
@@ -82,8 +80,8 @@ def ImageLinks(page: Located) -> list[ImageLink]:
     resolve = resolver(page.base)
     return [
         {"url": url, "alt": image.attr("alt") or ""}
-        for image in _on_page("img", page.node)
-        if (source := image.attr("src")) is not None and (url := resolve(source))
+        for image in _on_page("img[src]", page.node)
+        if (url := resolve(image.attr("src") or ""))
     ]
 
 
