@@ -28,7 +28,7 @@ def has_domain(*domains: Several[str]) -> pl.Expr:
         if not (name := host_of(text if "//" in text else f"//{text}")):
             raise ArchiveSparkError(f"has_domain({domain!r}) names no domain. Pass one such as 'example.org'.")
         names.append(name)
-    condition = ("." + of_capture("host") + "/").str.contains_any([f".{name}/" for name in names])
+    condition = ("." + of_capture("host") + "/").str.contains_any(_texts(f".{name}/" for name in names))
     return _predicate("has_domain", names, condition, Bounds(urls=tuple(UrlMatch("domain", n) for n in names) or None))
 
 
@@ -44,7 +44,7 @@ def has_url_prefix(*prefixes: Several[str]) -> pl.Expr:
     """The URL starts with one of these. One without a scheme stands for both `http://` and `https://`."""
     values = _listed(prefixes)
     spelled = _with_schemes(values)
-    condition = ("\0" + of_capture("url")).str.contains_any([f"\0{prefix}" for prefix in spelled])
+    condition = ("\0" + of_capture("url")).str.contains_any(_texts(f"\0{prefix}" for prefix in spelled))
     return _predicate(
         "has_url_prefix", values, condition, Bounds(urls=tuple(UrlMatch("prefix", p) for p in spelled) or None)
     )
@@ -135,6 +135,10 @@ def valid_page() -> tuple[pl.Expr, pl.Expr]:
 def _predicate(name: str, values: list[Any], condition: pl.Expr, bounds: Bounds | None = None) -> pl.Expr:
     shown = reprlib.Repr(maxlist=4, maxstring=60).repr(values)[1:-1]
     return defined(f"{name}({shown})", condition.fill_null(False), bounds)
+
+
+def _texts(values: Iterable[str]) -> pl.Expr:
+    return pl.lit(list(values), pl.List(pl.String))
 
 
 def _listed(arguments: Iterable[Any]) -> list[Any]:

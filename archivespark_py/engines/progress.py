@@ -33,7 +33,10 @@ class Progress:
             elif time.monotonic() >= self._visible_from:
                 from tqdm import tqdm
 
-                self._bar = tqdm(initial=self._done, **self._look)
+                class Bar(tqdm):  # type: ignore[misc]
+                    _lock = threading.RLock()  # tqdm's own lock would start a process to look after it
+
+                self._bar = Bar(initial=self._done, **self._look)
 
     def close(self) -> None:
         self.begin("")
