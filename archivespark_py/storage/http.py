@@ -36,6 +36,7 @@ class Client:
         rate: Requests a second to a host that has no pace of its own; 0 for no limit.
         timeout: Seconds for which a server may be silent.
         patience: The longest `Retry-After` that is waited for.
+        waits_for_hosts: Whether a host that is unknown, down or silent is tried again, like one that is busy.
         public_only: Whether private and loopback addresses are refused.
         replays: Whether the server replays captures. A capture is an answer whatever its status, and no
             redirect may lead from the archive to the live web.
@@ -45,6 +46,7 @@ class Client:
     retries: int = 6
     timeout: float = 120
     patience: float = LONGEST_WAIT
+    waits_for_hosts: bool = True
     public_only: bool = False
     replays: bool = False
 
@@ -78,7 +80,8 @@ class Client:
                 if self.replays and here.hostname != start.hostname:
                     raise OSError(redact(f"the archive redirects to another host, {here.href}"))
             except HTTPError as error:
-                raise _plain(error) from None
+                is_final = isinstance(error, urllib3.exceptions.TimeoutError) and not self.waits_for_hosts
+                raise OSError(str(_plain(error))) if is_final else _plain(error) from None
             except PrivateAddressError as error:
                 raise PermissionError(str(error)) from None
             finally:

@@ -1,6 +1,7 @@
 """Files on web servers."""
 
 import fnmatch
+import html
 import os
 import re
 import threading
@@ -19,6 +20,7 @@ MOST_SKIPPED = 64 * MIB
 MOST_DEPTH = 16
 _CLIENT = http.Client()
 _CONTENT_RANGE = re.compile(r"bytes[ =](?:(\d+)-(\d+)|\*)/(\d+|\*)")
+_LINK = re.compile(r"""\shref\s*=\s*["']?((?<=")[^"<]+|(?<=')[^'<]+|[^\s"'<>]+)""", re.IGNORECASE)
 _DOWNLOADS: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
@@ -141,13 +143,11 @@ def _walk(folder: str, query: str, pattern: list[str], depth: int) -> Iterator[s
 
 def _names_in(folder: str) -> set[str]:
     """The files and folders directly below, as the links of its index page spell them."""
-    from selectolax.lexbor import LexborHTMLParser
-
     base, page = _CLIENT.get(folder, lambda response: (response.url or folder, http.document(response)))
     start, names = base.partition("?")[0], set()
-    for link in LexborHTMLParser(page).css("a[href]"):
+    for link in _LINK.findall(page.decode(errors="replace")):
         try:
-            target = http.bare(http.parse(link.attributes["href"] or "", base))
+            target = http.bare(http.parse(html.unescape(link), base))
         except OSError:
             continue
         if target.startswith(start) and re.fullmatch(r"[^./?][^/?]*/?", name := target[len(start) :]):

@@ -12,7 +12,7 @@ from fsspec import AbstractFileSystem, url_to_fs
 
 from archivespark_py.credentials import redact
 from archivespark_py.errors import ArchiveSparkError
-from archivespark_py.storage.concurrency import THREADS
+from archivespark_py.storage.concurrency import THREADS, concurrently
 from archivespark_py.storage.files import File
 from archivespark_py.storage.retries import TransientError, retrying
 
@@ -107,9 +107,9 @@ def read_range(url: str, offset: int, length: int, file: Callable[[], File]) -> 
 
     def attempt() -> bytes:
         with _opened(url) as (store, path):
-            # Where a store reads through a buffered file, that file must not read ahead.
-            plain = type(store).cat_file is AbstractFileSystem.cat_file
-            content: bytes = store.cat_file(path, start=offset, end=end, **{"cache_type": "none"} if plain else {})
+            # These stores read through a buffered file, which would fetch megabytes more than is wanted.
+            buffered = not store.async_impl and type(store).cat_file is AbstractFileSystem.cat_file
+            content: bytes = store.cat_file(path, start=offset, end=end, **{"block_size": 1} if buffered else {})
         if len(content) != end - offset:
             raise TransientError(f"the store sent {len(content):,} bytes for a range of {end - offset:,}")
         return content
@@ -130,24 +130,39 @@ def publish(made: Path, url: str, overwrite: bool) -> None:
         old = f"{stage}.replaced"
         try:
             for source in sorted(filter(Path.is_file, made.rglob("*"))) if made.is_dir() else [made]:
-                store.put_file(str(source), posixpath.normpath(f"{stage}/{source.relative_to(made).as_posix()}"))
-            if replacing := store.exists(path):
-                if not overwrite:
-                    raise FileExistsError("it appeared while this run was writing")
-                store.mv(path, old, recursive=True)
+                target = posixpath.normpath(f"{stage}/{source.relative_to(made).as_posix()}")
+                if not store.async_impl:
+                    store.makedirs(posixpath.dirname(target), exist_ok=True)
+                store.put_file(str(source), target)
+            if store.exists(path) and not overwrite:
+                raise FileExistsError("it appeared while this run was writing")
+            _move(store, path, old)
             try:
-                if store.exists(stage):
-                    store.mv(stage, path, recursive=True)
+                _move(store, stage, path)
             except BaseException:
                 _remove(store, path)
-                if replacing:
-                    store.mv(old, path, recursive=True)
+                _move(store, old, path)
                 raise
             _remove(store, old)
         finally:
             _remove(store, stage)
 
 
+def _move(store: Any, source: str, target: str) -> None:
+    """Object stores cannot rename, and fsspec's stand-in for it passes over the files that it fails to copy."""
+    if store.async_impl:
+        list(concurrently(lambda key: store.cp_file(key, target + key[len(source) :]), _keys(store, source)))
+        _remove(store, source)
+    elif store.exists(source):
+        store.mv(source, target, recursive=True)
+
+
 def _remove(store: Any, path: str) -> None:
-    if store.exists(path):
+    if store.async_impl:
+        list(concurrently(store.rm_file, _keys(store, path)))
+    elif store.exists(path):
         store.rm(path, recursive=True)
+
+
+def _keys(store: Any, path: str) -> list[str]:
+    return [key for key in store.find(path) if f"{key}/".startswith(f"{path}/") and not key.endswith("/")]

@@ -1,0 +1,128 @@
+"""The articles at a column of URLs."""
+
+import warnings
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+
+from archivespark_py import Dataset, UrlSpec, col, has_status, load
+from archivespark_py.credentials import without_login
+from archivespark_py.enrichments import Article, RecordHeader
+from archivespark_py.errors import ArchiveSparkError, ArchiveWarning
+from archivespark_py.index import url_parts
+from archivespark_py.index.url_lists import as_address
+from archivespark_py.report import Problem, Report
+from archivespark_py.storage.files import Location
+
+
+def get_content[Frame](
+    frame: Frame,
+    column: str = "URL",
+    *,
+    allow_private: bool = False,
+    timeout: float = 30,
+    save_warc: Location | None = None,
+    from_warc: Location | None = None,
+    overwrite: bool = False,
+    report: Report | None = None,
+) -> Frame:
+    """The frame with `title`, `body`, `domain`, `description`, `keywords` and `status` added, row for row.
+
+    Where a page could not be had, `status` is `not found` and the rest is null. A name that the frame has already
+    gets `_right`.
+
+    Args:
+        frame: A pandas or Polars frame.
+        column: The one that has the URLs.
+        allow_private: Whether to fetch from private and loopback addresses too.
+        timeout: Seconds for which a server may be silent, and that a page may take.
+        save_warc: Where to keep the pages that were fetched.
+        from_warc: Pages that were kept earlier, to read instead of the live web.
+        overwrite: Whether `save_warc` may replace a file.
+        report: Is given the counts, and the cause of each failure.
+    """
+    if save_warc and from_warc:
+        raise ArchiveSparkError("With from_warc nothing is fetched, so there is nothing for save_warc. Pass one.")
+    addresses = [as_address(cell) for cell in _cells(frame, column)]
+    distinct = list(dict.fromkeys(filter(None, addresses)))
+    report = Report() if report is None else report
+    problems = [Problem(None, None, f"row {at + 1} has no URL") for at, address in enumerate(addresses) if not address]
+    with warnings.catch_warnings(action="ignore", category=ArchiveWarning):
+        if from_warc:
+            found, run = _articles(_kept(from_warc))
+            missing = {without_login(address) for address in distinct}.difference(found["address"])
+            problems += [Problem(address, None, f"not among the pages in '{from_warc}'") for address in sorted(missing)]
+        else:
+            pages = load(UrlSpec(distinct, allow_private=allow_private, timeout=timeout)).filter(has_status("2xx"))
+            if save_warc:
+                problems += pages.save_as_warc(save_warc, overwrite=overwrite).problems
+                pages = _kept(save_warc)
+            else:
+                pages = pages.select(address="url", final=pl.coalesce("redirect_url", "url"))
+            found, run = _articles(pages)
+
+    asked = pl.Series("address", [address and without_login(address) for address in addresses], pl.String)
+    found = found.filter(col("error").is_null()).unique("address", keep="last").drop("error")
+    added = asked.to_frame().join(found, on="address", how="left", maintain_order="left").drop("address")
+    report.selected, report.fetched, report.bytes_read = len(addresses), run.fetched, run.bytes_read
+    report.problems = [*run.problems, *problems]
+    if report.problems:
+        message = f"{len(report.problems)} of the URLs had a problem, the first: {report.problems[0]}."
+        warnings.warn(f"{message} To see all, pass report=Report().", ArchiveWarning, stacklevel=2)
+    return _extended(frame, added.with_columns(col("status").fill_null("not found")))  # type: ignore[no-any-return]
+
+
+getContent = get_content
+
+
+def _kept(warc: Location) -> Dataset:
+    """A kept page stands under the URL that gave it, and names the one that was asked for."""
+    return load(warc).filter(has_status("2xx")).select(address=RecordHeader.map("source", _source), final="url")
+
+
+def _source(headers: dict[str, str]) -> str:
+    return headers.get("WARC-Source-URI") or headers["WARC-Target-URI"].strip("<>")
+
+
+def _articles(pages: Dataset) -> tuple[pl.DataFrame, Report]:
+    pages = pages.enrich(article=Article).select("address", "final", "article", "error")
+    article = col("article").struct
+    found = pages.to_polars().select(
+        "address",
+        "error",
+        article.field("title"),
+        article.field("body"),
+        url_parts.domain(url_parts.host(col("final"))).alias("domain"),
+        article.field("description"),
+        article.field("keywords").list.join(", "),
+        status=pl.lit("found"),
+    )
+    return found, pages.report or Report()
+
+
+def _cells(frame: Any, column: str) -> list[object]:
+    is_polars = isinstance(frame, pl.DataFrame)
+    if not is_polars and not hasattr(frame, "assign"):
+        raise ArchiveSparkError(f"get_content takes a pandas or Polars DataFrame, not a {type(frame).__name__}.")
+    names = [name for name in frame.columns if name == column]
+    names = names or [name for name in frame.columns if str(name).strip().casefold() == str(column).casefold()]
+    if len(names) != 1:
+        raise ArchiveSparkError(
+            f"The frame has {len(names) or 'no'} columns called {column!r} among {list(frame.columns)}. "
+            "Name the one with the URLs, as in column='link'."
+        )
+    return list(frame[names[0]])
+
+
+def _extended(frame: Any, added: pl.DataFrame) -> Any:
+    columns = {_free(column.name, frame.columns): column for column in added}
+    if isinstance(frame, pl.DataFrame):
+        return frame.with_columns(**columns)
+    import pandas
+
+    return frame.assign(**{name: pandas.array(column.to_list(), dtype="str") for name, column in columns.items()})
+
+
+def _free(name: str, taken: Collection[object]) -> str:
+    return _free(f"{name}_right", taken) if name in taken else name
