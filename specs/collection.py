@@ -15,7 +15,7 @@ from archivespark_py.formats.record import Record
 from archivespark_py.formats.wacz import Entry, Package
 from archivespark_py.index import build
 from archivespark_py.index.cdx_frames import CDX_COLUMNS
-from archivespark_py.index.index_files import IndexText
+from archivespark_py.index.index_files import IndexText, ZipNumIndex
 from archivespark_py.index.scan import Scan
 from archivespark_py.limits import Limits
 from archivespark_py.report import Problem
@@ -37,6 +37,7 @@ class IndexPart:
     text: IndexText
     rename: Callable[[str], str] | None = None
     superseded: frozenset[str] = frozenset()
+    has_spare_core: bool = False
 
 
 @dataclass
@@ -74,7 +75,7 @@ class Contents:
         return list(dict.fromkeys(folder_of(index.entry.path) for index in self.holdings.indexes))
 
     def partitions(self, scan: Scan) -> list[object]:
-        parts: list[object] = []
+        parts: list[IndexPart] = []
         unindexed = list(self.unindexed)
         for index in self.holdings.indexes:
             rename = partial(self._finder.unique_name, home=folder_of(index.entry.path))
@@ -84,9 +85,11 @@ class Contents:
             names = {archive.name: self.names[archive] for archive in package.archives}
             parts += [part for index in indexes for part in _parts(index, scan, partial(_in_package, package, names))]
             unindexed += () if indexes else package.archives
-        if unindexed:
-            parts += build.partitions([entry.as_archive(self.names[entry]) for entry in unindexed])
-        return parts
+        for at in range(len(parts) - len(parts) % scan.workers, len(parts)):
+            parts[at] = replace(parts[at], has_spare_core=True)
+        if not unindexed:
+            return [*parts]
+        return [*parts, *build.partitions([entry.as_archive(self.names[entry]) for entry in unindexed])]
 
     def archive(self, filename: str) -> Archive | None:
         if filename not in self._archives:
@@ -130,7 +133,9 @@ class FileCollection(DataSpec):
     @property
     def files(self) -> list[File]:
         """The files that the rows come from, as they are now."""
-        return files_at(self.locations)
+        indexes = self.contents.holdings.indexes
+        shards = [shard.path for index in indexes if isinstance(index, ZipNumIndex) for shard in index.shards.values()]
+        return files_at([*self.locations, *shards])
 
     def columns(self) -> Mapping[str, pl.DataType]:
         return CDX_COLUMNS | build.BUILT_COLUMNS
@@ -187,7 +192,7 @@ def _index_rows(part: IndexPart, scan: Scan) -> Iterator[pl.DataFrame]:
     if part.superseded:
         scan = replace(scan, columns=scan.columns | {"filename"})
     unlocated = 0
-    for frame in part.text.frames(scan):
+    for frame in part.text.frames(scan, part.has_spare_core):
         if part.superseded:
             unlocated += frame["filename"].null_count()
             frame = frame.filter(~pl.col("filename").str.extract(r"[^/\\]*$", 0).is_in(list(part.superseded)))

@@ -84,6 +84,8 @@ class ArchiveFinder:
         steps = [step for step in _SEPARATOR.split(filename) if step not in ("", ".")]
         relatives = [steps[-1:]] if ".." in steps or ":" in filename else [steps, steps[-1:]]
         for place, relative in product(self.places, dict.fromkeys(map("/".join, relatives))):
+            if is_remote(place) and base_name(place.partition("?")[0]) == relative:
+                return Entry(describe(place))
             folders = [home, place] if home and home.startswith(join(place, "")) else [place]
             for path in (join(folder, relative) for folder in folders if relative not in ("", "..")):
                 if is_remote(path) or os.path.isfile(path):

@@ -1,7 +1,6 @@
 """WARC and ARC files, with a CDX index or without."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,18 +9,16 @@ from typing import Any
 import polars as pl
 
 from archivespark_py.errors import ArchiveSparkError, RecordError
+from archivespark_py.formats.kinds import ARCHIVE_EXTENSION, INDEX_EXTENSION
 from archivespark_py.formats.record import Record
 from archivespark_py.index.scan import Bounds, Scan
 from archivespark_py.limits import Limits
 from archivespark_py.specs.base import Capture, DataSpec, Reader
 from archivespark_py.specs.cdx import CdxSpec, only_indexes
 from archivespark_py.specs.collection import Contents, FileCollection, places_beside
-from archivespark_py.specs.finder import ArchiveFinder, base_name, folder_of
+from archivespark_py.specs.finder import ArchiveFinder, folder_of
 from archivespark_py.specs.survey import Holdings, Index, Locations, absolute_locations
 from archivespark_py.storage.files import File, is_remote, list_files
-
-_INDEX_EXTENSION = re.compile(r"\.cdxj?(\.(gz|zst))?$", re.IGNORECASE)
-_ARCHIVE_EXTENSION = re.compile(r"\.w?arc(\.\w+)?$", re.IGNORECASE)
 
 
 class NothingToLoad(ArchiveSparkError):
@@ -94,7 +91,7 @@ class WarcSpec(FileCollection):
             places_beside(holdings.indexes),
             unindexed=holdings.archives,
             superseded=frozenset(archive.name for archive in archives),
-            needs_all_archives=not archives or any(index.entry.file.named for index in holdings.indexes),
+            needs_all_archives=not archives or all(index.entry.file.named for index in holdings.indexes),
         )
 
 
@@ -127,13 +124,13 @@ class FolderWithCdxSpec(WarcSpec):
         if self._latest and self._latest.holdings.files == holdings.files:
             return replace(self._latest, _archives={})
         # `crawl.cdx` and `crawl.cdxj.gz` are one index in two forms.
-        indexes = {_INDEX_EXTENSION.sub("", index.entry.path): index for index in holdings.indexes}
+        indexes = {INDEX_EXTENSION.sub("", index.entry.path): index for index in holdings.indexes}
         if not indexes:
             raise ArchiveSparkError(f"'{self.locations[0]}' holds no CDX index. Use WarcSpec.from_files(folder).")
         unindexed = [
             archive
             for archive in holdings.archives
-            if archive.path not in indexes and _ARCHIVE_EXTENSION.sub("", archive.path) not in indexes
+            if archive.path not in indexes and ARCHIVE_EXTENSION.sub("", archive.path) not in indexes
         ]
         if unindexed:
             named = _archives_named(indexes.values(), ArchiveFinder(self.locations))
@@ -150,7 +147,7 @@ def _archives_named(indexes: Iterable[Index], finder: ArchiveFinder) -> set[str]
         frames = (frame for part in index.parts(Bounds()) for frame in part.frames(scan))
         for filename in {name for frame in frames for name in frame["filename"].drop_nulls().unique()}:
             with suppress(ArchiveSparkError):
-                if base_name(filename) and (entry := finder.find(filename, folder_of(index.entry.path))):
+                if entry := finder.find(filename, folder_of(index.entry.path)):
                     paths.add(entry.path)
     return paths
 

@@ -10,6 +10,7 @@ type Layout = tuple[str, ...]
 RESOLVED_ORIGINAL = ("_original_length", "_original_offset", "_original_filename")
 NUMBERS = ("status", "length", "offset", "_original_length", "_original_offset")
 FILENAMES = ("filename", "_original_filename")
+# pywb's key first, then those of OpenWayback, InterPlanetary Wayback and the Wayback Machine.
 JSON_KEYS = {
     "url": ("url", "uri", "original_uri", "original"),
     "mime": ("mime", "mct", "mime_type", "mimetype"),
@@ -41,6 +42,7 @@ _LETTERS = {
     "g": "filename",
 }
 _LEGEND = re.compile(r" *CDX((?: +[A-Za-z#])+) *")
+_REMARK = re.compile(r" *+(?:$|![\w-]*(?: |$))")
 _TIMESTAMP = r"\d{4}(?:\d\d){0,5}|\d{15,20}|\d{4}-\d\d-\d\d(?:T[\d:.,]+(?:Z|\+00:?00)?)?|-"
 _JSON_LINE = re.compile(rf"([^ ]+) +({_TIMESTAMP})((?: +[^ {{]+){{0,2}}) +(\{{.*)", re.ASCII)
 _WARC_REFERENCE = re.compile(r"warcfile:(.+)#(\d+)")
@@ -49,17 +51,17 @@ _PATTERNS = (
     {"timestamp": _TIMESTAMP}
     | dict.fromkeys(NUMBERS, _NUMBER)
     | dict.fromkeys(FILENAMES, r"(?!\d+(?: |$)|<urn:)[^ ]+")
-    | {"u": r"<[^ ]*>|-"}
+    | {"digest": r"(?!\d{3} )[^ ]*", "u": r"<[^ ]*>|-"}
 )
 _PATTERNS_WITH_SPACES = _PATTERNS | {
-    "surt_url": r".+?",
+    **dict.fromkeys(("surt_url", "unused0"), r"(?:(?! \d{14} ).)++"),
     "timestamp": r"\d{14}",
     "url": r".+?",
-    "mime": r"[^ ]+(?: ?; ?[^ ]+)*?",
+    "mime": r"[^ ]++(?:(?>(?<=;)|(?= ;)) [^ ]++)*?",
     "status": r"\d{3}|-1?",
-    "digest": r"[^ ]{22,}|-",
-    "redirect_url": r"-|[^ ]*[^ \d-].*?",
-    "filename": r"(?!\d+ |- |<urn:).*?[^ \d].*?",
+    "digest": r"[^ /]{22,}+|-",
+    "redirect_url": r"-|(?=[\d-]*+[^ \d-]).+?",
+    "filename": r"(?!\d+(?: |$)|- |<urn:).+?",
 }
 _MOST_SPACES = 100
 _DATE_START = "00000101000000"
@@ -123,6 +125,8 @@ def _pattern(layout: Layout, spaces: bool = False) -> re.Pattern[str]:
     fields = [f"({patterns.get(name, '[^ ]*')})" for name in layout]
     if layout[-1] == "length":  # Else a longer line that was cut short would pass.
         fields[-1] = r"(\d{1,18}|-1?)"
+    if layout[-1] == "_original_filename":  # Else a shorter line with spaces in its URL would pass.
+        fields[layout.index("offset")] = r"(\d{1,18})"
     return re.compile(" ".join(fields), re.ASCII)
 
 
@@ -153,9 +157,11 @@ def _json_line(key: str, timestamp: str, between: str, text: str) -> Line | None
         values = orjson.loads(text)
     except orjson.JSONDecodeError:
         return None
+    if ")" not in key and values.keys().isdisjoint(JSON_KEYS["url"]):
+        return None
     fields: Fields = {"surt_url": None if key == "-" else key, "timestamp": full_timestamp(timestamp)}
     for column, keys in JSON_KEYS.items():
-        value = next((values[key] for key in keys if key in values), None)
+        value = next((values[key] for key in (keys[:1] if "url" in values else keys) if key in values), None)
         fields[column] = None if value in (None, "", "-") else str(value)
     if between:
         fields |= _openwayback_fields(between.split(), str(values.get("ref")))
@@ -187,4 +193,4 @@ def clean_text(data: bytes) -> str:
 
 def is_remark(line: str) -> bool:
     """Whether a line is blank or metadata."""
-    return line.lstrip(" ")[:1] in ("", "!")
+    return bool(_REMARK.match(line))

@@ -11,8 +11,9 @@ from archivespark_py.formats.wacz import ZIP_MAGIC
 from archivespark_py.formats.zipnum import is_summary
 
 HEAD_SIZE = 1 << 16
-_ARCHIVE_NAME = re.compile(r"\.(w?arc|wat|wet)(\.(gz|zst|lz4|bz2|xz))?(\.open)?$", re.IGNORECASE)
-_INDEX_NAME = re.compile(r"\.cdxj?(\.(gz|zst))?$", re.IGNORECASE)
+_SMALL_FILE = 1 << 10
+ARCHIVE_EXTENSION = re.compile(r"\.(w?arc|wat|wet)(\.(gz|zst|lz4|bz2|xz))?(\.open)?$", re.IGNORECASE)
+INDEX_EXTENSION = re.compile(r"\.cdxj?(\.(gz|zst))?$", re.IGNORECASE)
 _OTHER_DOCUMENT = re.compile(r"image/|audio/|video/|font/|application/(pdf|msword|epub|vnd\.(?!rar))")
 _OTHER_MAGIC = (b"SQLite format 3", b"ARROW1")
 
@@ -29,16 +30,16 @@ class Kind(Enum):
 
 
 def has_archive_name(name: str) -> bool:
-    return bool(_ARCHIVE_NAME.search(name))
+    return bool(ARCHIVE_EXTENSION.search(name))
 
 
 def has_index_name(name: str) -> bool:
-    return bool(_INDEX_NAME.search(name))
+    return bool(INDEX_EXTENSION.search(name))
 
 
 def kind_of(head: bytes, name: str, may_be_mostly_junk: bool) -> Kind:
     """The kind of a file that begins with `head`. Its name counts only where the content does not tell."""
-    if not head:
+    if len(head) < _SMALL_FILE and _is_blank(head):
         return Kind.EMPTY
     if head.startswith(b"PAR1"):
         return Kind.PARQUET
@@ -46,9 +47,7 @@ def kind_of(head: bytes, name: str, may_be_mostly_junk: bool) -> Kind:
         return Kind.OTHER if _is_other_document(name) else Kind.PACKAGE
     if is_archive(head):
         return Kind.ARCHIVE
-    text, is_whole = _text_of(head)
-    if not text and is_whole:
-        return Kind.EMPTY
+    text, _ = _text_of(head)
     if is_summary(text.decode("utf-8-sig", "replace").splitlines() or [""]):
         return Kind.SUMMARY
     if _is_index(clean_text(text).split("\n"), may_be_mostly_junk or has_index_name(name)):
@@ -57,6 +56,11 @@ def kind_of(head: bytes, name: str, may_be_mostly_junk: bool) -> Kind:
     if has_index_name(name) or has_archive_name(name):
         return Kind.UNKNOWN
     return Kind.OTHER if is_text or head.startswith(_OTHER_MAGIC) or _is_other_document(name) else Kind.UNKNOWN
+
+
+def _is_blank(head: bytes) -> bool:
+    text, is_whole = _text_of(head)
+    return is_whole and not clean_text(text).strip()
 
 
 def _text_of(head: bytes) -> tuple[bytes, bool]:
@@ -84,7 +88,7 @@ def _is_index(lines: list[str], may_be_mostly_junk: bool) -> bool:
             return True
         if junk > (1000 if may_be_mostly_junk else 10):
             return False
-    return may_be_mostly_junk and not junk
+    return may_be_mostly_junk and not junk and any(lines)
 
 
 def _is_other_document(name: str) -> bool:

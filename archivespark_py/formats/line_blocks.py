@@ -1,6 +1,7 @@
 """A large text file, plain or compressed, as blocks of whole lines."""
 
-from collections.abc import Callable, Iterable, Iterator
+import io
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import IO
 
 GZIP_MAGIC = b"\x1f\x8b\x08"
@@ -46,7 +47,7 @@ def _gzip_pieces(read: Callable[[], bytes]) -> Iterator[bytes | Gap]:
                     yield Gap("the gzip data is cut off")
                     return
             data = member.unused_data
-        except zlib_ng.error as error:
+        except zlib_ng.error as error:  # type: ignore[misc]  # Its stubs declare an instance.
             yield Gap(f"the gzip data is damaged ({error})")
             data = _next_member(data[1:], read)
 
@@ -80,29 +81,35 @@ def _zstd_pieces(read: Callable[[], bytes]) -> Iterator[bytes | Gap]:
         data = frame.unused_data
 
 
-def line_blocks(pieces: Iterable[bytes | Gap], sizes: Iterator[int]) -> Iterator[bytes | Gap]:
+def line_blocks(pieces: Iterable[bytes | Gap], sizes: Iterator[int]) -> Generator[bytes | Gap]:
     """Blocks of at least each of `sizes` in turn. A line that a gap cuts is left out."""
-    held: list[bytes | memoryview] = []
-    held_size, wanted = 0, next(sizes)
+    held, wanted = io.BytesIO(), next(sizes)
     for piece in pieces:
+        if held.tell() > wanted + LONGEST_LINE:
+            yield from _up_to_gap(held, Gap(f"a line is longer than {LONGEST_LINE >> 20} MiB"))
         if isinstance(piece, Gap):
-            text = b"".join(held)
-            yield text[: _end_of_lines(text)]
-            yield piece
-            held, held_size = [], 0
-            continue
-        held_size += len(piece)
-        if held_size >= wanted and (end := _end_of_lines(piece)):
-            yield b"".join([*held, memoryview(piece)[:end]])
-            held, held_size, wanted = [piece[end:]], len(piece) - end, next(sizes)
-        elif held_size > wanted + LONGEST_LINE:
-            text = b"".join(held)
-            yield text[: _end_of_lines(text)]
-            yield Gap(f"a line is longer than {LONGEST_LINE >> 20} MiB")
-            held, held_size = [], 0
+            yield from _up_to_gap(held, piece)
+        elif held.tell() + len(piece) >= wanted and (end := _end_of_lines(piece)):
+            held.write(memoryview(piece)[:end])
+            yield _taken(held)
+            held.write(piece[end:])
+            wanted = next(sizes)
         else:
-            held.append(piece)
-    yield b"".join(held)
+            held.write(piece)
+    yield _taken(held)
+
+
+def _taken(held: io.BytesIO) -> bytes:
+    """The buffer is written over next, since fresh memory costs a page fault for every 20 lines."""
+    held.truncate()
+    held.seek(0)
+    return held.getvalue()
+
+
+def _up_to_gap(held: io.BytesIO, gap: Gap) -> Iterator[bytes | Gap]:
+    text = _taken(held)
+    yield text[: _end_of_lines(text)]
+    yield gap
 
 
 def _end_of_lines(text: bytes) -> int:

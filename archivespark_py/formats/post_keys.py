@@ -18,11 +18,16 @@ def post_key(url: str, method: str, content_type: str | None, body: bytes) -> st
     """The key of a capture whose request had this method and body. Only POST and PUT change the key."""
     if method not in ("POST", "PUT"):
         return surt_key(url)
-    query = _body_as_query(content_type or "", body)[:MAX_QUERY_LENGTH]
+    query = body_as_query(content_type, body)
     return surt_key(f"{url}{'&' if '?' in url else '?'}__wb_method={method}{'&' if query else ''}{query}")
 
 
-def _body_as_query(content_type: str, body: bytes) -> str:
+def body_as_query(content_type: str | None, body: bytes) -> str:
+    """A request body as URL arguments, which CDXJ keeps as `requestBody`."""
+    return _arguments(content_type or "", body)[:MAX_QUERY_LENGTH]
+
+
+def _arguments(content_type: str, body: bytes) -> str:
     try:
         if content_type.startswith("application/x-www-form-urlencoded"):
             return unquote_plus(body.decode())
@@ -39,7 +44,10 @@ def _body_as_query(content_type: str, body: bytes) -> str:
 def _form_parts(content_type: str, body: bytes) -> str:
     form = BytesParser(policy=policy.HTTP).parsebytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body)
     return urlencode(
-        [(part.get_param("name", "", "content-disposition"), part.get_payload(decode=True)) for part in form.iter_parts()]
+        [
+            (part.get_param("name", "", "content-disposition"), part.get_payload(decode=True))
+            for part in form.iter_parts()
+        ]
     )
 
 

@@ -3,6 +3,7 @@
 Polars reads a block in bulk and marks the lines that are not plainly right. Only those go through `formats.cdx`.
 """
 
+import io
 from collections.abc import Callable, Collection
 from itertools import islice, pairwise
 
@@ -91,19 +92,21 @@ class CdxParser:
         text = lines[at]
         if is_remark(text) or read_legend(text):
             return None
+        if not (line := self._capture(text, has_line_end=at < len(lines) - 1)):
+            self._problem(at, f"not a CDX or CDXJ line: {text[:100]!r}")
+        return line
+
+    def _capture(self, text: str, has_line_end: bool) -> Line | None:
+        """A line that fits a shorter layout than the file's counts only if it does not look cut short."""
         line = read_line(text, self._legend)
         if line and self._legend and 0 < len(line.layout) < len(self._legend):
-            is_last, last_field = at == len(lines) - 1, line.fields[line.layout[-1]]
-            if is_last or last_field is None:  # More likely cut short than written in a shorter layout.
-                line = None
-        if not line:
-            self._problem(at, f"not a CDX or CDXJ line: {text[:100]!r}")
+            return line if has_line_end and line.fields[line.layout[-1]] else None
         return line
 
     def _in_bulk(self, block: bytes) -> pl.DataFrame | None:
         """One row per line, read like the first capture in the block."""
-        head = clean_text(block[: 1 << 14]).split("\n", 50)[:-1] or [clean_text(block[: 1 << 20]).partition("\n")[0]]
-        first = next(filter(None, (read_line(line, self._legend) for line in islice(head, 50))), None)
+        head = (clean_text(line).partition("\n") for line in islice(io.BytesIO(block), 50))
+        first = next(filter(None, (self._capture(text, bool(end)) for text, end, _ in head)), None)
         if not first:
             return None
         self._legend = self._legend or first.layout or None
@@ -163,26 +166,30 @@ def _cdx_lines(block: bytes, layout: Layout, needed: list[str]) -> pl.DataFrame:
         separator=" ",
         quote_char=None,
         schema=dict.fromkeys((*layout, _SURPLUS), pl.String),
-        null_values=dict.fromkeys(layout[:-1], "-"),
+        infer_schema_length=0,
         truncate_ragged_lines=True,
         missing_columns="insert",
         extra_columns="ignore",
         row_index_name=_LINE,
     )
-    checks = [pl.col(_SURPLUS).is_null(), _is_timestamp(pl.col("timestamp")), _can_end_line(last)]
+    checks = [pl.col(_SURPLUS).is_null(), _is_timestamp(pl.col("timestamp")), _fits(last)]
+    if last == "_original_filename":
+        checks += [_fits("offset"), _fits("filename")]
     if "status" in layout:
-        checks.append(pl.col("status").str.len_bytes().fill_null(3) == 3)
-    fields = [_or_null(pl.col(name)) if name == last else pl.col(name) for name in needed if name in layout]
-    return lines.select(_LINE, *fields, pl.all_horizontal(checks).fill_null(False).alias(_PLAIN)).collect()
+        checks.append((pl.col("status").str.len_bytes() == 3) | (pl.col("status") == "-"))
+    fields = [_or_null(pl.col(name)) for name in needed if name in layout]
+    is_plain = pl.all_horizontal(checks).fill_null(False).alias(_PLAIN)
+    return lines.select(_LINE, *fields, is_plain).collect(engine="in-memory").rechunk()
 
 
-def _can_end_line(name: str) -> pl.Expr:
-    """The last field tells apart the layouts that have as many fields as each other."""
+def _fits(name: str) -> pl.Expr:
+    """Whether a field has its proper form, which tells apart layouts that have as many fields as each other."""
     field = pl.col(name)
     if name in FILENAMES:
-        return field.cast(pl.Int64, strict=False).is_null() & ~field.str.starts_with("<")
+        starts_like_number = pl.when(field < "<").then(field)  # Spares most names the cast.
+        return starts_like_number.cast(pl.Int64, strict=False).is_null() & ~field.str.starts_with("<")
     if name in NUMBERS:
-        return field.cast(pl.Int64, strict=False).is_not_null() | (field == "-")
+        return field.cast(pl.Int64, strict=False).is_not_null()
     return field.str.starts_with("<") if name == "u" else field.is_not_null()
 
 
@@ -191,7 +198,10 @@ def _cdxj_lines(block: bytes, needed: list[str]) -> pl.DataFrame:
     parts = pl.col("text").str.splitn(" ", 3).struct.rename_fields(["surt_url", "timestamp", "json"])
     json = pl.when(pl.col("json").str.starts_with("{") & pl.col("json").str.ends_with("}")).then("json")
     values = pl.col("json").struct
-    fields = [_or_null(values.field(keys[name]) if name in keys else pl.col(name)).alias(name) for name in needed]
+    fields = [
+        _or_null(values.field(keys[name]) if name in keys else pl.col(name)).replace("", None).alias(name)
+        for name in needed
+    ]
     is_plain = _is_timestamp(pl.col("timestamp")) & values.field("url").is_not_null()
     return (
         pl.scan_lines(block, name="text", row_index_name=_LINE)
@@ -207,4 +217,4 @@ def _is_timestamp(text: pl.Expr) -> pl.Expr:
 
 
 def _or_null(text: pl.Expr) -> pl.Expr:
-    return pl.when((text != "-") & (text != "")).then(text)
+    return pl.when(text != "-").then(text)

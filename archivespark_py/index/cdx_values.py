@@ -32,10 +32,11 @@ def surt_keys(keys: pl.Series, urls: pl.Series) -> pl.Series:
 
 def mimes(stored: pl.Series, original_offsets: pl.Series | None) -> pl.Series:
     """Types without their parameters. An index that resolves revisits gives them their original's type."""
-    mime = pl.first()
-    if stored.str.contains(";", literal=True).any():
-        mime = mime.str.replace(r" *;.*", "")
-    value = pl.when((mime != "unk") & (mime != "")).then(mime)
-    if original_offsets is not None:
-        value = pl.when(original_offsets.is_null()).then(value).otherwise(pl.lit(REVISIT_MIME))
-    return stored.to_frame().select(value.alias(stored.name)).to_series()
+    untidy = [mime for mime in stored.unique().to_list() if mime and (";" in mime or mime == "unk")]
+    if untidy:
+        stored = stored.replace(
+            {mime: None if mime == "unk" else mime.partition(";")[0].strip() or None for mime in untidy}
+        )
+    if original_offsets is not None and original_offsets.count():
+        stored = stored.clone().scatter(original_offsets.is_not_null().arg_true(), REVISIT_MIME)
+    return stored

@@ -2,8 +2,9 @@
 
 import io
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Generator, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import IO
@@ -19,7 +20,7 @@ from archivespark_py.index.key_ranges import key_ranges
 from archivespark_py.index.scan import Bounds, Scan
 from archivespark_py.storage.files import is_remote, list_files, read_ranges
 
-_BLOCK_SIZE = 8 << 20
+_BLOCK_SIZE = 16 << 20
 _FIRST_BLOCK_SIZES = (1 << 16, 1 << 20)
 
 
@@ -34,16 +35,19 @@ class IndexText:
     def parts(self, bounds: Bounds) -> list[IndexText]:
         return [self]
 
-    def frames(self, scan: Scan) -> Iterator[pl.DataFrame]:
+    def frames(self, scan: Scan, has_spare_core: bool = False) -> Iterator[pl.DataFrame]:
         name = f"{self.entry.path} from byte {self.offset}" if self.offset else self.entry.path
         parser = CdxParser(name, scan.columns, scan.report)
         sizes = chain(_FIRST_BLOCK_SIZES if scan.stops_early else (), repeat(_BLOCK_SIZE))
         with self._open() as stream:
-            for block in line_blocks(text_pieces(stream, scan.progress), sizes):
-                if isinstance(block, Gap):
-                    parser.lost(block)
-                elif block:
-                    yield parser.parse(block)
+            blocks = line_blocks(text_pieces(stream, scan.progress), sizes)
+            with closing(_one_ahead(blocks) if has_spare_core and not scan.stops_early else blocks) as in_turn:
+                for block in in_turn:
+                    if isinstance(block, Gap):
+                        parser.lost(block)
+                    elif block:
+                        yield parser.parse(block)
+                    del block  # Else its buffer must be copied before it is used again.
         parser.finish()
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
@@ -62,6 +66,15 @@ class IndexText:
                 "Check the file, or load the index shards without their summary."
             )
         return nullcontext(io.BytesIO(data))
+
+
+def _one_ahead[T](items: Iterator[T]) -> Generator[T]:
+    """Inflates the next block while this one is parsed."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
 
 
 @dataclass(frozen=True, slots=True)

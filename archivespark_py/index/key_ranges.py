@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import takewhile
 
 from archivespark_py.formats.hosts import host_of
 from archivespark_py.formats.surt_keys import surt_key
@@ -12,7 +13,6 @@ type KeyRange = tuple[str, str]
 EVERY_KEY: KeyRange = ("", "\U0010ffff")
 _WHOLE_HOST = re.compile(r"[^/]*//[^/?#]+[/?#]")
 _WWW = re.compile(r"www\d*\.")
-_SAME_IN_EVERY_INDEXER = re.compile(r"[a-z0-9/._~-]*")
 
 
 def key_ranges(match: UrlMatch) -> list[KeyRange]:
@@ -23,10 +23,12 @@ def key_ranges(match: UrlMatch) -> list[KeyRange]:
     """
     is_url = match.kind in ("exact", "prefix")
     host = host_of(match.value) if is_url else match.value
-    if not host or (is_url and "\\" in match.value) or (match.kind == "prefix" and not _WHOLE_HOST.match(match.value)):
+    ends_within_host = match.kind == "prefix" and not _WHOLE_HOST.match(match.value)
+    # The key of `http://http://a.org` or `http://a.org\b` is not under the host that a browser sees.
+    if not host or host in ("http", "https") or "\\" in match.value or ends_within_host:
         return [EVERY_KEY]
     path = _start_of_path(match.value) if match.kind == "exact" else ""
-    starts = set()
+    starts = {surt_key(match.value)} if match.kind == "exact" else set()
     for spelling in _spellings(host):
         if match.kind == "domain":
             starts.add(f"{_reversed(spelling)},")
@@ -36,9 +38,10 @@ def key_ranges(match: UrlMatch) -> list[KeyRange]:
 
 
 def _start_of_path(url: str) -> str:
-    path = surt_key(url).partition(")")[2]
-    common = _SAME_IN_EVERY_INDEXER.match(path)
-    return common[0].rstrip("/") if common else ""
+    """As far as the path is the same whether or not an indexer tidies it."""
+    written = "/" + url.lower().partition("//")[2].partition("/")[2]
+    pairs = zip(written, surt_key(url).partition(")")[2], strict=False)
+    return "".join(one for one, _ in takewhile(lambda pair: pair[0] == pair[1] not in "%?", pairs)).rstrip("/")
 
 
 def _spellings(host: str) -> set[str]:

@@ -54,7 +54,7 @@ class Reference:
             is_dated=bool(date),
             digest=digest,
             new_digest=digest if digest != revisit["digest"] or digest in EMPTY_DIGESTS else None,
-            record_id=header(headers, "WARC-Refers-To"),
+            record_id=(header(headers, "WARC-Refers-To") or "").strip("<> ").lower(),
             repeats_latest=not_modified,
             names_url=bool(uri),
         )
@@ -80,8 +80,13 @@ class _Capture(NamedTuple):
         return not self.is_revisit or not (self.digest is None or self.digest in EMPTY_DIGESTS)
 
     @property
+    def is_of_unknown_type(self) -> bool:
+        """Many indexes list request and metadata records, under the URL that they are about, like resources."""
+        return self.status is None and not self.is_revisit
+
+    @property
     def is_success(self) -> bool:
-        return self.status is None or (200 <= self.status < 300 and self.status != 206)
+        return self.is_revisit if self.status is None else 200 <= self.status < 300 and self.status != 206
 
 
 class History:
@@ -101,10 +106,12 @@ class History:
         """The row that each reference means, which may be a revisit with a digest; None where there is doubt."""
         fitting = [self._fitting(reference) if reference else [] for reference in references]
         pairs = list(zip(references, fitting, strict=True))
-        doubtful = sorted({c.row for r, captures in pairs if r and _needs_id(r, captures) for c in captures})
+        doubtful = sorted(
+            {c.row for r, captures in pairs for c in captures if r and (_needs_id(r, captures) or c.is_of_unknown_type)}
+        )
         headers = self._read_headers(self._frame[doubtful]) if doubtful else []
-        ids = {row: header(found, "WARC-Record-ID") for row, found in zip(doubtful, headers, strict=True) if found}
-        return [_chosen(reference, captures, ids) if reference else None for reference, captures in pairs]
+        read = {row: found or () for row, found in zip(doubtful, headers, strict=True)}
+        return [_chosen(reference, captures, read) if reference else None for reference, captures in pairs]
 
     def _fitting(self, reference: Reference) -> list[_Capture]:
         """The captures that it may mean, the likeliest first."""
@@ -118,7 +125,7 @@ class History:
         captures = []
         for at in reversed(range(bisect_right(own, reference.when, key=_timestamp))):
             capture = own[at]
-            can_be_repeated = capture.is_success or (reference.any_status and capture.status != 304)
+            can_be_repeated = capture.is_success or (reference.any_status and capture.status not in (304, None))
             if capture.has_content and (can_be_repeated or not reference.repeats_latest):
                 captures.append(capture)
                 if len(captures) == _MOST_IDS_CHECKED or (reference.repeats_latest and not reference.record_id):
@@ -130,10 +137,14 @@ def _needs_id(reference: Reference, captures: list[_Capture]) -> bool:
     return bool(reference.record_id) and not (reference.is_dated and len(captures) == 1)
 
 
-def _chosen(reference: Reference, captures: list[_Capture], ids: Mapping[int, str | None]) -> int | None:
-    if reference.record_id and _needs_id(reference, captures):
-        wanted = reference.record_id.strip("<> ")
-        captures = [capture for capture in captures if (ids.get(capture.row) or "").strip("<> ") == wanted]
+def _chosen(reference: Reference, captures: list[_Capture], headers: Mapping[int, Headers]) -> int | None:
+    def value(capture: _Capture, name: str) -> str:
+        return (header(headers[capture.row], name) or "").strip("<> ").lower()
+
+    needs_id = _needs_id(reference, captures)
+    captures = [c for c in captures if not c.is_of_unknown_type or value(c, "WARC-Type") in ("response", "resource")]
+    if needs_id:
+        captures = [capture for capture in captures if value(capture, "WARC-Record-ID") == reference.record_id]
     elif not (reference.is_dated or reference.repeats_latest or reference.names_url):
         captures = [capture for capture in captures if capture.digest and capture.digest == reference.digest]
     elif len({capture.digest or capture.row for capture in captures}) > 1:

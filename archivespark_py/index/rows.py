@@ -7,6 +7,7 @@ from itertools import islice
 from archivespark_py.errors import RecordError
 from archivespark_py.formats.checksums import digest_of
 from archivespark_py.formats.digests import normal_digest
+from archivespark_py.formats.fields import Fields
 from archivespark_py.formats.framing import read_http
 from archivespark_py.formats.heads import CAPTURE_KINDS, Head
 from archivespark_py.formats.http import HttpHead, check_http_size, parse_http
@@ -20,8 +21,9 @@ ROW_FIELDS = (
 type Row = tuple[str | int | None, ...]
 
 _OTHER_KINDS = frozenset({"warcinfo", "request", "metadata", "conversion", "continuation"})
-_MIME = re.compile(r"[^;\s]*")
+_MIME = re.compile(r"[^;\s]+")
 _BODY_METHODS = re.compile(rb"(?i:POST|PUT) ")
+_LEAST_RECORD = 32
 _MAX_REQUEST_BODY = 16 << 20
 
 
@@ -50,24 +52,20 @@ class RowMaker:
         if not timestamp:
             self._losses.append(Loss(entry.offset, f"the record's date, {head.get('WARC-Date')!r}, is no date"))
         http = self._http(entry)
-        if head.kind == "revisit":
-            mime = "warc/revisit"
-        else:
-            described = http or (head.kind != "response" and head)
-            mime = _MIME.match((described and described.get("Content-Type")) or "")[0] or None  # type: ignore[index]
-        digest = head.get("WARC-Payload-Digest")
+        mime = "warc/revisit" if head.kind == "revisit" else _mime(http or (None if head.kind == "response" else head))
+        digest = head.payload_digest
         if digest:
             digest = normal_digest(digest)
         elif head.kind != "revisit":
             start, end = entry.position + (http or head).end, entry.position + head.end + entry.size
             digest = digest_of(self._volume.source_of(entry).chunks(start, end))
         place = (entry.length, entry.offset, None, None) if entry.length else (None, None, entry.offset, entry.position)
-        return url and surt_key(url), timestamp, url, mime, http and http.status, digest, *place, None, None
+        return url and surt_key(url), timestamp, url, mime, http.status if http else None, digest, *place, None, None
 
     def with_request(self, row: Row, request: Entry) -> Row:
         """The row of a response to a POST or PUT, whose key holds what was sent."""
         from archivespark_py.formats.bodies import decode_body
-        from archivespark_py.formats.post_keys import MAX_QUERY_LENGTH, _body_as_query, post_key
+        from archivespark_py.formats.post_keys import body_as_query, post_key
 
         http, url = self._http(request), request.head.url
         if not http or not url:
@@ -81,7 +79,7 @@ class RowMaker:
         stated = http.get("Content-Length") or "8192"
         body = body[: int(stated) if re.fullmatch(r"[0-9]{1,18}", stated) else 0]
         method, content_type = http.first_line.split()[0], http.get("Content-Type")
-        query = _body_as_query(content_type or "", body)[:MAX_QUERY_LENGTH]
+        query = body_as_query(content_type, body)
         return post_key(url, method, content_type, body), *row[1:-2], method.upper(), query
 
     def _http(self, entry: Entry) -> HttpHead | None:
@@ -110,9 +108,15 @@ def is_exchange_with_body(first: Entry, second: Entry) -> bool:
         request.kind == "request"
         and response.kind == "response"
         and _BODY_METHODS.match(request.data, request.end) is not None
+        and (first.length is None or second.offset - first.offset - first.length < _LEAST_RECORD)
         and second.head.get("WARC-Concurrent-To") == first.head.get("WARC-Record-ID")
         and request.url == response.url
     )
+
+
+def _mime(headers: Fields | None) -> str | None:
+    found = _MIME.match(headers.get("Content-Type") or "") if headers else None
+    return found[0] if found else None
 
 
 def _derived_kind(head: Head) -> str | None:

@@ -6,7 +6,6 @@ import polars as pl
 
 from archivespark_py.formats.hosts import BEFORE_AUTHORITY, domain_of, host_of
 
-_TIDY_HOST = r"^https?://[a-z0-9][a-z0-9._-]*[a-z0-9]/"
 _ASCII_HOST = r"^(?i-u)https?://([a-z0-9][a-z0-9._-]*[a-z0-9])(?::[0-9]*)?(?:[/?#]|$)"
 
 
@@ -27,16 +26,21 @@ def path(url: pl.Expr) -> pl.Expr:
 
 
 def _hosts(urls: pl.Series) -> pl.Series:
-    """Three tiers, each slower than the last and given only the URLs that it left."""
+    """Neighbours in an index share their host, so each run of one `https://host/` is parsed once."""
     urls = urls.cast(pl.String)
-    hosts = urls.str.split_exact("/", 2).struct.field("field_2").alias(urls.name)
-    untidy = (~urls.str.contains(_TIDY_HOST)).arg_true()
-    if untidy.is_empty():
+    url, start = pl.first(), pl.col("start")
+    starts = (
+        urls.to_frame()
+        .lazy()
+        .select(start=url.str.head(url.str.slice(8).str.find("/", literal=True) + 9).fill_null(url))
+    )
+    runs = starts.with_columns(is_new=(start != start.shift()).fill_null(True))
+    found = start.filter("is_new").str.extract(_ASCII_HOST).str.to_lowercase().gather(pl.col("is_new").cum_sum() - 1)
+    hosts = runs.select(found.alias(urls.name)).collect(engine="in-memory").to_series()
+    if not hosts.has_nulls():
         return hosts
-    urls = urls.gather(untidy)
-    others = urls.str.extract(_ASCII_HOST).str.to_lowercase()
-    rare = others.is_null().arg_true()
-    return hosts.scatter(untidy, others.scatter(rare, _once_per_value(urls.gather(rare), host_of)))
+    rare = hosts.is_null().arg_true()
+    return hosts.scatter(rare, _once_per_value(urls.gather(rare), host_of))
 
 
 def _once_per_value(values: pl.Series, function: Callable[[str], str | None]) -> pl.Series:

@@ -7,6 +7,7 @@ import polars as pl
 
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.formats.cdx import JSON_KEYS
+from archivespark_py.formats.digests import NORMAL_DIGEST
 from archivespark_py.index.schema import INDEX_SCHEMA
 from archivespark_py.writers.base import Writer
 from archivespark_py.writers.sorted_lines import write_sorted
@@ -56,7 +57,11 @@ def _field(frame: pl.DataFrame, name: str) -> pl.Expr:
         return field.cast(pl.String).fill_null("-")
     escapes = _BREAKS if name == "filename" else _BREAKS | {" ": "%20"}
     if name == "digest":
-        field = field.str.replace(r"^sha(?:1|256):", "")
+        field = (
+            pl.when(field.str.contains(f"^(?:{NORMAL_DIGEST})$"))
+            .then(field.str.strip_prefix("sha1:").str.strip_prefix("sha256:"))
+            .otherwise(field)
+        )
     return pl.when(field != "").then(field.str.replace_many(escapes)).otherwise(pl.lit("-"))
 
 
