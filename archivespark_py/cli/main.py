@@ -16,6 +16,7 @@ COMMANDS = {
     "index": "build a sorted CDX or CDXJ index",
     "count": "count captures",
     "peek": "show the first capture as JSON",
+    "run": "run a saved job, or go on with it",
     "verify": "check archives, their digests and their indexes",
     "articles": "fetch a list of live URLs and extract their articles",
 }

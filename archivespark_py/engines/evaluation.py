@@ -96,7 +96,8 @@ class Session:
             if not waiting:
                 break
             known.add(waiting[0])
-            self._call_batch(waiting.pop(0), ordered, request.singly)
+            batch = waiting.pop(0)
+            self._call_batch(batch, self._wanting(batch, targets, ordered), request.singly)
         working_on(NO_RECORD)
         if not request.columns:  # rows with columns are copies, and take their values with them
             self.known = known
@@ -104,6 +105,15 @@ class Session:
 
     def _is_batch(self, node: int) -> bool:
         return self.nodes[node].kind == "batch"
+
+    def _is_error(self, at: int) -> bool:
+        node = self.nodes[at]
+        return self._is_error(node.inputs[0]) if node.kind == "gate" else node.kind == "error"
+
+    def _wanting(self, node: int, targets: Sequence[int], rows: Sequence[_Row]) -> Sequence[_Row]:
+        """The rows on which no closed gate stands between the node and one of the targets."""
+        users = [self.nodes[target] for target in targets if node in self.program.needed_for([target])]
+        return [row for row in rows if any(user.kind != "gate" or row.values[user.inputs[1]] for user in users)]
 
     def _with_columns(self, row: _Row, columns: Mapping[str, Sequence[Any]], number: int) -> _Row:
         given = {at: columns[node.name][number] for at, node in enumerate(self.nodes) if node.name in columns}
@@ -152,6 +162,8 @@ class Session:
                 self._value(row, source)
             causes = sorted(self.program.needed_for(node.inputs).intersection(row.failures)) if row.failures else []
             value = row.failures[causes[0]] if causes else None
+        elif node.kind == "gate":
+            value = self._value(row, node.inputs[0]) if row.values[node.inputs[1]] else None
         elif row.twin and at in row.twin.values and not row.twin.failures and self._is_alike(row, at):
             value = row.twin.values[at]
         else:
@@ -214,7 +226,7 @@ class Session:
     def _reply(self, rows: Sequence[_Row], targets: Sequence[int], lost: Mapping[int, str]) -> Reply:
         values = [
             [lost.get(row.position) or row.values[at] for row in rows]
-            if self.nodes[at].kind == "error"
+            if self._is_error(at)
             else [None if row.position in lost else row.values[at] for row in rows]
             for at in targets
         ]

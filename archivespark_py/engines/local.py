@@ -81,8 +81,8 @@ class _Execution:
 
     def _source(self, leading: Sequence[Operation]) -> Frames:
         if stored := self._plan.query.stored:
-            rows = keeping(stored_rows(stored, self._run).lazy(), self._plan.columns)
-            yield _applied(leading, rows).collect()
+            for rows in stored.batches() if stored.batches else [stored_rows(stored, self._run)]:
+                yield _applied(leading, keeping(rows.lazy(), self._plan.columns)).collect()
         else:
             self._run.progress.begin(READING_INDEX)
             scan = planned_scan(self._run, self._plan)

@@ -19,7 +19,7 @@ RECORD = 0
 class Node:
     """One value of a record. `inputs` are positions in the program; `depth` counts the lists around the first."""
 
-    kind: Literal["record", "column", "call", "batch", "error"]
+    kind: Literal["record", "column", "call", "batch", "error", "gate"]
     name: str
     function: Callable[..., Any] | None = None
     inputs: tuple[int, ...] = ()
@@ -46,6 +46,11 @@ class Program:
 
 def first_error(*values: Any) -> str | None:
     """Stands for the `error` column of its inputs. The evaluator knows their failures, and so works it out."""
+    raise NotImplementedError
+
+
+def only_if(value: Any, condition: Any) -> Any:
+    """Stands for its first input where the second is true, and null elsewhere. The evaluator spares the work there."""
     raise NotImplementedError
 
 
@@ -82,6 +87,8 @@ def compile_rounds(rounds: Sequence[Sequence[Enrichment]]) -> bytes:
     def call(source: Enrichment) -> Node:
         if source.function is first_error:
             return Node("error", source.name, inputs=tuple(map(cell, source.inputs)))
+        if source.function is only_if:
+            return Node("gate", source.name, inputs=tuple(map(cell, source.inputs)))
         inputs = tuple(map(live if source.live else plain, source.inputs)) or (RECORD,)
         kind: Literal["batch", "call"] = "batch" if source.batch else "call"
         return Node(kind, source.name, source.function, inputs, source.depth, source.capture)

@@ -252,6 +252,8 @@ def _in_passes(operations: Iterable[Operation]) -> tuple[Operation | Pass, ...]:
 def _leading_conditions(steps: Iterable[Step]) -> list[Formula]:
     conditions = []
     for step in steps:
+        if step.kind is Kind.ROW_WISE and not step.reads and not step.makes:  # it only watches the rows go by
+            continue
         if not isinstance(step, Filter):
             break
         if isinstance(step.condition, Formula):

@@ -1,6 +1,6 @@
 """A query: what a dataset asks for, in the order written."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -14,11 +14,15 @@ from archivespark_py.specs.base import DataSpec
 
 @dataclass(eq=False)
 class Stored:
-    """Rows that are computed once, by the first run that needs them, and kept. Their columns are slot ids."""
+    """Rows that are computed once, by the first run that needs them, and kept. Their columns are slot ids.
+
+    `batches` gives rows that are kept elsewhere, as one frame or more. Only the local engine takes them.
+    """
 
     query: Query
     rows: pl.DataFrame | None = None
     problems: list[Problem] = field(default_factory=list)
+    batches: Callable[[], Iterable[pl.DataFrame]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
