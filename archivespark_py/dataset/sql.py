@@ -1,0 +1,31 @@
+"""SQL on a dataset."""
+
+from typing import Self
+
+from archivespark_py.dataset.scope import Scope
+from archivespark_py.dataset.selecting import Selecting
+from archivespark_py.dataset.shaping import Shaping
+from archivespark_py.errors import ArchiveSparkError
+
+
+class Sql(Selecting, Shaping):
+    def sql(self, query: str) -> Self:
+        """The result of a `SELECT` on this dataset, which is the table `records`; for Common Crawl also `ccindex`.
+
+        `*` means the visible columns; the others, such as `domain` and `title`, exist where they are named. Conditions
+        on the index run before any payload is read.
+
+        Example:
+            records.sql("SELECT domain, count(*) FROM records WHERE title ILIKE '%radio%' GROUP BY 1")
+        """
+        from archivespark_py.dataset.sql_names import resolved
+        from archivespark_py.dataset.sql_steps import as_steps
+        from archivespark_py.dataset.sql_syntax import parsed
+
+        try:
+            tree, named = resolved(parsed(query), self._scope, self._query.spec.table_names)
+            result = as_steps(tree, self.with_columns(named))
+        except RecursionError:
+            raise ArchiveSparkError("The SQL is nested too deeply. Use IN (...) for a long list of values.") from None
+        scope = result._scope
+        return self._derived(result._query, Scope(scope.visible, identity=scope.identity, order=scope.order))
