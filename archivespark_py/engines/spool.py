@@ -44,6 +44,12 @@ class Spool:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return (self._opened(part).collect() for part in self._parts)
 
+    def discard(self) -> None:
+        """Free its disk space before the run ends."""
+        for part in self._parts:
+            if isinstance(part, Path):
+                part.unlink()
+
     def _opened(self, part: pl.DataFrame | Path) -> pl.LazyFrame:
         frame = pl.scan_ipc(part, glob=False) if isinstance(part, Path) else part.lazy()
         if frame.collect_schema() == self.schema:
