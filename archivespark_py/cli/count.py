@@ -1,7 +1,8 @@
 """Count captures.
 
-Example:
+Examples:
   archivespark count "crawl/*.warc.gz"
+  archivespark count crawl/ --pages --domain example.org --from 2008 --to 2012
 """
 
 from argparse import ArgumentParser, Namespace

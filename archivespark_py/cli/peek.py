@@ -1,7 +1,9 @@
-"""Show the first capture as JSON.
+"""Show the first capture as JSON or, with -n, the first few as a table.
 
-Example:
-  archivespark peek crawl/ --select url,title
+Examples:
+  archivespark peek crawl/
+  archivespark peek crawl/ --url example.org/ --latest --select main_text
+  archivespark peek crawl/ --pages -n 20 --select url,language,title
 """
 
 from argparse import ArgumentParser, Namespace
@@ -13,11 +15,15 @@ from archivespark_py.report import Report
 def configure(parser: ArgumentParser) -> None:
     options.add_source(parser)
     parser.add_argument("--select", metavar="COLUMNS", help="columns to show, with commas between")
+    parser.add_argument("-n", "--rows", type=options.positive, metavar="N", help="show a table of N rows")
 
 
 def run(arguments: Namespace) -> Report | None:
     dataset = options.dataset_of(arguments)
-    if arguments.select:
-        dataset = dataset.select([name.strip() for name in arguments.select.split(",")])
-    print(dataset.peek_json())
+    if arguments.select is not None:
+        dataset = dataset.select([name.strip() for name in arguments.select.split(",") if name.strip()])
+    if arguments.rows:
+        dataset.show(arguments.rows)
+    else:
+        print(dataset.peek_json())
     return dataset.report

@@ -4,8 +4,10 @@ Example:
   archivespark sample && archivespark count sample-crawl
 """
 
+import shlex
 from argparse import ArgumentParser, Namespace
 
+from archivespark_py.cli.terminal import tell
 from archivespark_py.sample import write_sample_crawl
 
 
@@ -14,4 +16,5 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    write_sample_crawl(arguments.folder)
+    folder = write_sample_crawl(arguments.folder)
+    tell(f"The sample crawl is in '{folder}'. Try: archivespark summary {shlex.quote(str(folder))}")

@@ -12,15 +12,13 @@ from archivespark_py.report import Report
 
 
 def configure(parser: ArgumentParser) -> None:
-    options.add_source(parser)
+    options.add_files(parser)
 
 
 def run(arguments: Namespace) -> Report:
     options.start_workers(arguments)
-    from archivespark_py import WarcSpec
     from archivespark_py.verification import verify
 
-    source = WarcSpec.from_files(arguments.source, arguments.warc) if arguments.warc else arguments.source
-    report = verify(source, workers=arguments.workers, strict=arguments.strict)
+    report = verify(options.source_of(arguments), workers=arguments.workers, strict=arguments.strict)
     print(f"captures: {report.fetched:,}; index rows: {report.selected:,}; problems: {len(report.problems):,}")
     return report

@@ -1,6 +1,6 @@
-"""Methods that show a dataset."""
+"""Methods that show a dataset. The displays are imported on use, so that a script does not wait for them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 import polars as pl
@@ -9,7 +9,14 @@ from archivespark_py.dataset.explanation import explanation
 from archivespark_py.dataset.handing_over import HandingOver
 from archivespark_py.dataset.rows import Row
 from archivespark_py.dataset.saving import Saving
+from archivespark_py.errors import ArchiveSparkError
+from archivespark_py.plan.slots import CAPTURE
 from archivespark_py.writers.json_lines import encoded
+
+if TYPE_CHECKING:
+    from archivespark_py.notebook.summary import Summary
+
+_LEAST_TELLING_FIRST = ("surt_url", "meta", "redirect_url", "digest", "offset", "filename", "length", "mime", "status")
 
 
 class Text(str):
@@ -41,27 +48,70 @@ class Looking(HandingOver, Saving):
         return rows[0] if rows else None
 
     def peek_json(self) -> str:
-        """The first record as `save_as_json` would write it, indented; `null` if there is none."""
+        """The first record as `save_as_json` would write it, indented; `null` if there is none.
+
+        A notebook shows it as a tree that folds.
+        """
+        from archivespark_py.notebook.plain import printable
+        from archivespark_py.notebook.tree import JsonText
+
         writer, outputs = self._as_json()
         first = next(writer.objects(self._collect(self.head(1)._asking(outputs))), None)
-        return Text(encoded(first, orjson.OPT_INDENT_2).decode())
+        return JsonText(printable(encoded(first, orjson.OPT_INDENT_2).decode()))
 
     def to_json_strings(self) -> list[str]:
         """Each record as a line of `save_as_json`."""
         writer, outputs = self._as_json()
         return [encoded(row).decode() for frame in self._frames(self._asking(outputs)) for row in writer.objects(frame)]
 
-    def show(self, n: int = 20) -> None:
-        """Print the first rows as a table."""
+    def show(self, n: int = 20, truncate: bool = True) -> None:
+        """Show the first rows as a table that fits the screen; with `truncate=False`, every value whole."""
+        from archivespark_py.notebook.plain import counted
+        from archivespark_py.notebook.table import table
+
         frame = self._collect(self.head(n)._query)
-        with pl.Config(tbl_rows=n, tbl_cols=-1, fmt_str_lengths=80, tbl_hide_dataframe_shape=True):
-            print(frame)
+        caption = ("first " if frame.height == n else "") + counted(frame.height, "row")
+        spare = _LEAST_TELLING_FIRST if self._scope.nested is not None else ()
+        table(frame.to_dict(as_series=False), caption, truncate, spare).show()
+
+    def summary(self) -> Summary:
+        """Captures over time, and by domain, media type and status, from one pass over the index."""
+        from archivespark_py.dataset.tallies import TALLIED, summarised
+
+        if not self._scope.captures:
+            raise ArchiveSparkError("summary counts captures, and after group_by or sql a row is none. Call it before.")
+        outputs = {name: self._scope.slot(CAPTURE + name) for name in TALLIED}
+        return summarised(self._frames(self._asking(outputs)), self._query.spec)
 
     def explain(self) -> str:
         """The plan, and the captures, bytes and requests that it will cost. Runs the index phase to count them."""
         return Text(explanation(self._query, self._scope, self._collect))
 
+    def help(self) -> None:
+        """Show every column that can be named here, with its type and meaning. Reads nothing."""
+        from archivespark_py.dataset.column_notes import column_notes
+        from archivespark_py.notebook.overview import column_help
+
+        column_help(*column_notes(self._scope)).show()
+
+    def __getitem__(self, name: str) -> pl.Expr:
+        """`col(name)`, checked at once. A notebook completes the name with Tab."""
+        if not isinstance(name, str):
+            raise ArchiveSparkError("dataset[...] takes a column's name. For rows, use filter, head or peek.")
+        self._scope.slot(name)
+        return pl.col(name)
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return self._scope.names
+
     def __repr__(self) -> str:
         return f"<Dataset of {self._query.spec!r}: {', '.join(self.columns)}>"
+
+    def _repr_html_(self) -> str:
+        from archivespark_py.dataset.column_notes import column_notes
+        from archivespark_py.notebook.overview import overview
+
+        steps = ["cached rows"] * bool(self._query.stored) + [str(step) for step in self._query.steps]
+        return overview(repr(self._query.spec), steps, *column_notes(self._scope))
 
     peekJson, toJsonStrings = peek_json, to_json_strings
