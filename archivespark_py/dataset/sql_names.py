@@ -194,7 +194,7 @@ def _may_be_text(node: Node) -> bool:
 
 
 def _is_order_key(node: Node, query: Node) -> bool:
-    return isinstance(node.parent, exp.Ordered) and node.parent.parent.parent is query
+    return isinstance(node.parent, exp.Ordered) and node.parent.parent is query.args.get("order")
 
 
 def _compares_rows(select: Node) -> bool:

@@ -81,9 +81,9 @@ class _Select:
         keys = [*(group.expressions if group else ()), *(key.this for key in (order.expressions if order else ()))]
         for key in keys:
             if isinstance(key, exp.Literal) and key.is_int:
-                if not 1 <= key.to_py() <= len(outputs):
+                if not 1 <= (number := int(key.name)) <= len(outputs):
                     raise ArchiveSparkError(f"The SELECT has no column number {key}. Count its columns from 1.")
-                key.replace(outputs[key.to_py() - 1].copy())
+                key.replace(outputs[number - 1].copy())
         for node in own(select, exp.Column):
             if node.meta.get("alias"):
                 meant = select.expressions[select.named_selects.index(node.name)].this.copy()

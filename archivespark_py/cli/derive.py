@@ -1,0 +1,52 @@
+"""Make one of the tables of Archives Unleashed or ARCH. Archives Unleashed's extractor names work too.
+
+Examples:
+  archivespark derive webpages crawl/ -o pages.csv
+  archivespark derive domain_graph crawl/ -o domains.gexf
+  archivespark derive ImageInformationExtractor crawl/ -o images.parquet
+"""
+
+import re
+from argparse import ArgumentParser, Namespace
+
+from archivespark_py.cli import options, output
+from archivespark_py.errors import ArchiveSparkError
+from archivespark_py.report import Report
+
+_NAMES = (
+    "all webpages main_text webgraph imagegraph domain_frequency domain_graph images pdfs audio videos spreadsheets "
+    "presentation_program word_processor css html js json plain_text xml longitudinal_graph longitudinal_ids "
+    "wat entities"
+)
+TABLES = _NAMES.split()
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("table", type=_table, choices=TABLES, metavar="TABLE", help="one of %(choices)s")
+    options.add_source(parser)
+    output.configure(parser)
+    parser.add_argument("--min-count", type=int, metavar="N", help="for domain_graph: leave out pairs with fewer links")
+    parser.add_argument("--bytes", action="store_true", help="keep the column `bytes`, which holds each file itself")
+
+
+def run(arguments: Namespace) -> Report | None:
+    if arguments.table != "domain_frequency":
+        options.start_workers(arguments)
+    from archivespark_py import WebArchive
+
+    if arguments.min_count is not None and arguments.table != "domain_graph":
+        raise ArchiveSparkError(f"--min-count is for domain_graph, not {arguments.table}. Leave it out.")
+    settings = {} if arguments.min_count is None else {"min_count": arguments.min_count}
+    table = getattr(WebArchive(options.dataset_of(arguments)), arguments.table)(**settings)
+    return output.deliver(
+        table.select([name for name in table.columns if name != "bytes" or arguments.bytes]), arguments
+    )
+
+
+def _table(word: str) -> str:
+    """`web-graph`, `WebGraphExtractor` and `webgraph` are the same. `PlainTextExtractor` is the main text."""
+    letters = re.sub("[^a-z]", "", word.lower())
+    if letters == "plaintextextractor":
+        return "main_text"
+    stem = re.sub("(information|files)?(extractor)?$", "", letters)
+    return next((name for name in TABLES if name.replace("_", "") in (stem, stem + "s")), word)
