@@ -1,0 +1,49 @@
+"""Saved jobs: a query in a TOML file that resumes, follows a growing collection and leaves a manifest."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from archivespark_py.engines import workers as processes
+from archivespark_py.jobs.job_file import read_job
+from archivespark_py.jobs.manifest import JobReport as JobReport
+from archivespark_py.jobs.user_code import importing_from
+
+
+def run_job(
+    path: str | os.PathLike[str],
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    workers: int | None = None,
+    spark: Any = None,
+    dry_run: bool = False,
+    sample: int | None = None,
+    retry: bool = False,
+) -> JobReport:
+    """Run a job file, doing only what earlier runs have not done.
+
+    Args:
+        path: The TOML file. Paths in it count from its folder.
+        parameters: Values that replace those of its `[parameters]` table.
+        workers: How many processes read records; by default one for each core.
+        spark: A Spark session to run on, instead of this machine.
+        dry_run: Only print the plan and what is left to read.
+        sample: Only print what so many captures give.
+        retry: Also redo finished work that met problems, such as a failed download.
+
+    Example:
+        run_job("pages.toml", {"year": 2021}).manifest
+    """
+    job = read_job(path, parameters or {})
+    with importing_from(job):
+        if spark is None:  # a worker starts while this process imports Polars
+            processes.warm_up(1)
+        from archivespark_py.jobs import running, trying
+        from archivespark_py.jobs.outputs import prepare
+
+        prepared = prepare(job, workers, spark)
+        if dry_run:
+            return trying.print_cost(prepared, retry)
+        if sample is not None:
+            return trying.print_sample(prepared, sample)
+        return running.run(prepared, retry)

@@ -1,0 +1,84 @@
+"""What each key of a job does to a dataset."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+import archivespark_py
+from archivespark_py.dataset import Dataset
+from archivespark_py.dataset.scope import explained
+from archivespark_py.errors import ArchiveSparkError
+from archivespark_py.jobs.job_file import Job, Table, as_list, suggestion
+from archivespark_py.jobs.user_code import Names, users_mistakes
+
+
+def with_steps(dataset: Dataset, table: Table, prefix: str, job: Job, names: Names) -> Dataset:
+    """Keys act in the order below, however they are written. `prefix` comes before a key's name in an error."""
+
+    def sql(value: str | list[str]) -> list[str]:
+        return [job.parameters.in_sql(text) for text in as_list(value)]
+
+    steps: dict[str, Callable[[Dataset, Any], Dataset]] = {
+        "table": _table,
+        "enrich": lambda rows, value: _enriched(rows, value, names),
+        "valid_pages": lambda rows, _: rows.keep_valid_pages(),
+        "filter": lambda rows, value: rows.filter([names.evaluate(text) for text in as_list(value)]),
+        "where": lambda rows, value: rows.filter(sql(value)),
+        "function": lambda rows, name: _through_function(rows, name, job, names),
+        "latest": lambda rows, _: rows.latest(),
+        "earliest": lambda rows, _: rows.earliest(),
+        "one_per": lambda rows, period: rows.one_per(period),
+        "explode": lambda rows, value: rows.explode(as_list(value)),
+        "sql": lambda rows, query: rows.sql(job.parameters.in_sql(query)),
+        "select": lambda rows, value: rows.select([_column(rows, text) for text in sql(value)]),
+        "distinct": lambda rows, value: rows.distinct([] if value is True else as_list(value)),
+        "sample": lambda rows, size: rows.sample(size, seed=table.get("seed", 0)),
+        "sort": lambda rows, value: _sorted(rows, sql(value)),
+        "limit": lambda rows, count: rows.head(count),
+    }
+    for key, step in steps.items():
+        if table.get(key, False) is not False:
+            with job.at(prefix + key), users_mistakes():
+                dataset = step(dataset, table[key])
+    return dataset
+
+
+def _table(dataset: Dataset, name: str) -> Dataset:
+    archive = archivespark_py.WebArchive(dataset)
+    tables = [known for known in dir(archive) if not known.startswith("_") and callable(getattr(archive, known))]
+    if (name := name.strip().replace("-", "_")) not in tables:
+        raise ArchiveSparkError(f"there is no table '{name}'. {suggestion(name, tables)}")
+    table: Dataset = getattr(archive, name)()
+    return table
+
+
+def _enriched(dataset: Dataset, value: str | list[str] | dict[str, str], names: Names) -> Dataset:
+    if isinstance(value, dict):
+        return dataset.enrich(**{name: names.evaluate(text) for name, text in value.items()})
+    return dataset.enrich([names.evaluate(text) for text in as_list(value)])
+
+
+def _through_function(dataset: Dataset, name: str, job: Job, names: Names) -> Dataset:
+    """The function gets those of the job's parameters that it names."""
+    function = names[name]
+    wanted = inspect.signature(function).parameters
+    result = function(dataset, **{key: value for key, value in job.parameters.values.items() if key in wanted})
+    if not isinstance(result, Dataset):
+        raise ArchiveSparkError(f"'{name}' returned {type(result).__name__}. Return the dataset, without running it.")
+    return result
+
+
+def _column(dataset: Dataset, text: str) -> pl.Expr:
+    """A column's name, which may hold dots and spaces, or else SQL such as `length(text) AS size`."""
+    if text in dataset._scope.names:
+        return pl.col(text)
+    with explained():
+        return pl.sql_expr(text)
+
+
+def _sorted(dataset: Dataset, texts: list[str]) -> Dataset:
+    keys = [_column(dataset, re.sub(r"(?i)\s+(asc|desc)\s*$", "", text)) for text in texts]
+    return dataset.sort(keys, descending=[bool(re.search(r"(?i)\sdesc\s*$", text)) for text in texts])
