@@ -1,5 +1,6 @@
 """An archive file, and telling one from other files."""
 
+import re
 from dataclasses import dataclass
 
 from archivespark_py.formats.compression import CODECS, DICTIONARY_MAGIC, GZIP, ZSTD, Codec, skippable_size
@@ -8,6 +9,7 @@ from archivespark_py.formats.inflated import PEEK, Inflated, begins_record
 from archivespark_py.formats.sources import Held
 from archivespark_py.storage.files import File
 
+_NO_DOCUMENT = re.compile(rb"\nWARC-|[\0-\x08\x0e-\x1a]")  # A text about WARC may quote a whole record.
 HEAD_BYTES = 1 << 16
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
@@ -48,7 +50,7 @@ def is_archive(head: bytes) -> bool:
         return True
     if codec:
         return _has_later_member(head, codec)
-    return (b"\nWARC-" in head[:100] or b"\0" in head[:100]) and _is_damaged_plain(head)
+    return bool(_NO_DOCUMENT.search(head, 0, 100)) and _is_damaged_plain(head)
 
 
 def codec_of(head: bytes) -> Codec | None:

@@ -4,18 +4,18 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 
-from archivespark_py.errors import ArchiveSparkError, RecordError
+from archivespark_py.errors import RecordError
 from archivespark_py.formats.archive import Archive
-from archivespark_py.formats.archived_record import LARGE, ArchivedRecord
+from archivespark_py.formats.archived_record import LARGE, ArchivedRecord, Spot
 from archivespark_py.formats.capture_check import Capture, mismatch
 from archivespark_py.formats.compression import CODECS, GZIP, ZSTD, gunzip_member
 from archivespark_py.formats.framing import digests_agree, read_head
 from archivespark_py.formats.heads import Head, parse_head, starts_record
 from archivespark_py.formats.inflated import PEEK, Inflated
 from archivespark_py.formats.sources import Held, Source, UnreadableError
-from archivespark_py.formats.walk import Entry, Volume, skip_blanks
+from archivespark_py.formats.walk import Volume, skip_blanks
 from archivespark_py.limits import Limits
 from archivespark_py.storage.files import read_ranges
 
@@ -33,27 +33,16 @@ class ArchiveReader:
         fetched = read_ranges([one for one in ranges if one])
         early = self._read_in_stream_order(captures, limits)
         for number, (capture, wanted) in enumerate(zip(captures, ranges, strict=True)):
-            yield early.pop(number, None) or self._read(capture, next(fetched) if wanted else b"", limits)
-
-    def continuations(self, capture: Capture, head: Head, limits: Limits) -> tuple[list[tuple[Volume, Entry]], bool]:
-        """The later segments of a capture whose record is a first segment, and whether none is missing."""
-        from archivespark_py.formats.segments import find_continuations
-
-        offset = capture.get("offset") or capture.get("_member") or 0
-        return find_continuations(self._archive(capture), offset, self.archives.values(), head, limits.header_bytes)
-
-    def _archive(self, capture: Capture) -> Archive:
-        name = capture["filename"]
-        if name not in self.archives:
-            raise ArchiveSparkError(f"The index names '{name}', which was not found. Pass the folder that holds it.")
-        return self.archives[name]
+            yield (
+                early.pop(number) if number in early else self._read(capture, next(fetched) if wanted else b"", limits)
+            )
 
     def _range(self, capture: Capture) -> tuple[str, int, int] | None:
         """None for a record that is read piece by piece."""
         offset, length = capture.get("offset"), capture.get("length")
-        if capture.get("filename") is None or offset is None or offset < 0 or not 0 < (length or 0) <= LARGE:
+        archive = self.archives.get(capture.get("filename") or "")
+        if not archive or offset is None or offset < 0 or not 0 < (length or 0) <= LARGE:
             return None
-        archive = self._archive(capture)
         return archive.file.path, archive.start + offset, capture["length"]
 
     def _read_in_stream_order(
@@ -76,15 +65,18 @@ class ArchiveReader:
         return records
 
     def _read(self, capture: Capture, stored: bytes | OSError, limits: Limits) -> ArchivedRecord | RecordError:
+        archive = self.archives.get(name := capture.get("filename") or "")
+        if not archive:
+            cause = f"names '{name}', which is missing" if name else "does not say which file holds the record"
+            return RecordError(f"the index {cause}")
         try:
             if isinstance(stored, OSError):
-                raise UnreadableError(self._archive(capture).file.path, stored)
-            continuations = partial(self._continued_blocks, capture, limits)
+                raise UnreadableError(archive.file.path, stored)
             if stored and (head := _whole_record(stored, limits)):
-                checked = head.data is not stored
-                return ArchivedRecord(head, Held(head.data), 0, capture, limits, checked, continuations)
-            head, source, position = self._open(capture, stored, limits)
-            return ArchivedRecord(head, source, position, capture, limits, False, continuations)
+                spot = Spot(archive, head, Held(head.data), gzip_member=None if head.data is stored else stored)
+            else:
+                spot = _open(archive, capture, stored, limits)
+            return ArchivedRecord(spot, capture, limits, self._continuations)
         except UnreadableError as error:
             if isinstance(error.cause, FileNotFoundError | PermissionError):
                 raise
@@ -92,40 +84,18 @@ class ArchiveReader:
         except RecordError as error:
             return error
 
-    def _open(self, capture: Capture, stored: bytes, limits: Limits) -> tuple[Head, Source, int]:
-        offset = capture.get("offset")
-        if capture.get("filename") is None or (capture.get("_member") is None if offset is None else offset < 0):
-            raise RecordError("the index does not say where the record is; load the archives without it")
-        archive = self._archive(capture)
-        if offset is None:
-            source, position = _stream(archive, capture["_member"], threading.get_ident()), capture["_skip"]
-        else:
-            volume = Volume(archive, limits.header_bytes)
-            volume.stored.hold(offset, stored)
-            start = volume.stored.read(offset, 8)
-            if not start:
-                raise mismatch(f"only {volume.stored.size:,} bytes and so nothing")
-            codec = next((codec for codec in CODECS if start.startswith(codec.magic)), None)
-            codec = volume.codec if codec is ZSTD else codec
-            source = Inflated(volume.stored, codec, offset) if codec else volume.stored
-            position = skip_blanks(source, 0 if codec else offset)
-        try:
-            return read_head(source, position, limits.header_bytes), source, position
-        except RecordError as error:
-            if isinstance(source, Inflated) and source.damage:
-                raise RecordError(source.damage.reason) from error
-            if not starts_record(source.read(position, PEEK)):
-                raise mismatch("damage or the middle of a record") from error
-            raise
+    def _continuations(self, first: ArchivedRecord) -> tuple[list[ArchivedRecord], bool]:
+        from archivespark_py.formats.segments import find_continuations
 
-    def _continued_blocks(self, capture: Capture, limits: Limits, head: Head, room: int) -> tuple[list[bytes], bool]:
-        from archivespark_py.formats.segments import read_block
-
-        segments, complete = self.continuations(capture, head, limits)
-        if sum(entry.size for _, entry in segments) > room:
-            limit = limits.payload_bytes
-            raise RecordError(f"its segments are more than Limits.payload_bytes ({limit:,}); raise that to read it")
-        return [read_block(*segment) for segment in segments], complete
+        volume, offset = Volume(first.archive, first.limits.header_bytes), first.place[0] or first.place[1] or 0
+        segments, complete = find_continuations(first.head, volume, offset, self.archives.values())
+        records = []
+        for archive, entry in segments:
+            (record,) = ArchiveReader({archive.name: archive})([entry.locator(archive)], first.limits)
+            if isinstance(record, RecordError):
+                raise RecordError(f"its continuation in '{archive.name}' cannot be read: {record}")
+            records.append(record)
+        return records, complete
 
 
 def _whole_record(stored: bytes, limits: Limits) -> Head | None:
@@ -140,6 +110,32 @@ def _whole_record(stored: bytes, limits: Limits) -> Head | None:
         return head if surplus == len(head.closing) and head.data.endswith(head.closing) else None
     # A length that is a little too large takes in the line ends after the block.
     return None if stored.endswith(b"\n") and digests_agree(Held(stored), 0, head, head.length) is False else head
+
+
+def _open(archive: Archive, capture: Capture, stored: bytes, limits: Limits) -> Spot:
+    offset = capture.get("offset")
+    if capture.get("_member") is None if offset is None else offset < 0:
+        raise RecordError("the index does not say where the record is; load the archives without it")
+    if offset is None:
+        source, position = _stream(archive, capture["_member"], threading.get_ident()), capture["_skip"]
+    else:
+        volume = Volume(archive, limits.header_bytes)
+        volume.stored.hold(offset, stored)
+        start = volume.stored.read(offset, 8)
+        if not start:
+            raise mismatch(f"only {volume.stored.size:,} bytes and so nothing")
+        codec = next((codec for codec in CODECS if start.startswith(codec.magic)), None)
+        codec = volume.codec if codec is ZSTD else codec
+        source = Inflated(volume.stored, codec, offset) if codec else volume.stored
+        position = skip_blanks(source, 0 if codec else offset)
+    try:
+        return Spot(archive, read_head(source, position, limits.header_bytes), source, position)
+    except RecordError as error:
+        if isinstance(source, Inflated) and source.damage:
+            raise RecordError(source.damage.reason) from error
+        if not starts_record(source.read(position, PEEK)):
+            raise mismatch("damage or the middle of a record") from error
+        raise
 
 
 @lru_cache(maxsize=4)

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from archivespark_py.errors import RecordError
+from archivespark_py.formats.archive import Archive
 from archivespark_py.formats.bodies import Body, decode_body
 from archivespark_py.formats.capture_check import Capture, check_head, mismatch, unconfirmed_digest
 from archivespark_py.formats.checksums import checkable, fits
@@ -16,34 +18,41 @@ from archivespark_py.formats.sources import Held, Source
 from archivespark_py.limits import Limits
 
 LARGE = 16 << 20
-type Continuations = Callable[[Head, int], tuple[list[bytes], bool]]
+
+
+class Spot(NamedTuple):
+    """Where a record's head was found. A `Held` source is just that record, with the length that it states.
+
+    Attributes:
+        gzip_member: The record as stored, if that is one gzip member whose checksum has been checked.
+    """
+
+    archive: Archive
+    head: Head
+    source: Source
+    position: int = 0
+    gzip_member: bytes | None = None
 
 
 class ArchivedRecord(Record):
-    """The record whose `head` is at `position` in `source`. A `Held` source is just that record, known to be whole.
-
-    Args:
-        checked: Whether a checksum has vouched for the bytes already.
-        continuations: Gives the later blocks of a segmented record, up to a size, and whether none is missing.
-    """
+    """`find_continuations` gives the later segments of a first one, and whether none is missing."""
 
     def __init__(
         self,
-        head: Head,
-        source: Source,
-        position: int,
+        spot: Spot,
         capture: Capture,
         limits: Limits,
-        checked: bool = False,
-        continuations: Continuations | None = None,
+        find_continuations: Callable[[ArchivedRecord], tuple[list[ArchivedRecord], bool]],
     ) -> None:
-        check_head(capture, head)
-        self.head, self.capture = head, capture
+        self.archive, self.head, self._source, self._position, self.gzip_member = spot
+        check_head(capture, self.head)
+        self.capture, self.limits = capture, limits
+        self.place = capture.get("offset"), capture.get("_member"), capture.get("_skip")
         self.stored_size = capture.get("length") or 0
         self.doubts: list[str] = []
-        self._source, self._position, self._limits = source, position, limits
-        self._checked, self._continuations = checked, continuations
-        self._digest = unconfirmed_digest(capture, head)
+        self._checked = self.gzip_member is not None
+        self._digest = unconfirmed_digest(capture, self.head)
+        self._find_continuations = find_continuations
 
     @cached_property
     def warc_headers(self) -> Headers:  # type: ignore[override]
@@ -69,7 +78,10 @@ class ArchivedRecord(Record):
         source, size = self.load()
         start = (self.http or self.head).end
         payload = source.read(start, self.head.end + size - start)
-        return b"".join([payload, *self._segments[0]]) if self._segments[0] else payload
+        if not self.continuations:
+            return payload
+        self._check_size(size + sum(segment.head.length or 0 for segment in self.continuations))
+        return b"".join([payload, *(segment.stored_payload for segment in self.continuations)])
 
     @property
     def payload(self) -> bytes:  # type: ignore[override]
@@ -81,20 +93,28 @@ class ArchivedRecord(Record):
 
     @cached_property
     def http(self) -> HttpHead | None:
-        if (self.head.length or 0) > min(LARGE, self._limits.payload_bytes):
-            return read_http(self._source, self._position, self.head, self.head.length or 0, self._limits.header_bytes)
+        if (self.head.length or 0) > min(LARGE, self.limits.payload_bytes):
+            return read_http(self._source, self._position, self.head, self.head.length or 0, self.limits.header_bytes)
         source, size = self.load()
-        return read_http(source, 0, self.head, size, self._limits.header_bytes)
+        return read_http(source, 0, self.head, size, self.limits.header_bytes)
 
     def load(self) -> tuple[Source, int]:
         """The record in memory, and the size of its block."""
         return self._loaded
 
-    def chunks(self) -> Iterator[bytes]:
-        """The head and block as they were written, whatever their size."""
+    def confirmed_size(self) -> int:
+        """The size of the block, however large, once all is checked that reading the payload would check."""
         size = self._true_size()
         self._check(self._source, self._position, size)
-        return self._source.chunks(self._position, self._position + self.head.end + size)
+        return size
+
+    def block_chunks(self, start: int, end: int) -> Iterator[bytes]:
+        block = self._position + self.head.end
+        return self._source.chunks(block + start, block + end)
+
+    @property
+    def continuations(self) -> list[ArchivedRecord]:
+        return self._segments[0]
 
     @cached_property
     def _loaded(self) -> tuple[Source, int]:
@@ -110,7 +130,7 @@ class ArchivedRecord(Record):
         return source, size
 
     def _check_size(self, size: int) -> None:
-        if size > (limit := self._limits.payload_bytes):
+        if size > (limit := self.limits.payload_bytes):
             raise RecordError(
                 f"its {size:,} bytes are more than Limits.payload_bytes ({limit:,}); raise that to read it"
             )
@@ -121,15 +141,11 @@ class ArchivedRecord(Record):
             return head.length or 0
         size, following, fault = measure(source, position, head)
         if isinstance(source, Inflated):
-            if (
-                source.damage
-                and following == source.size
-                and (size != head.length or self.capture.get("offset") is not None)
-            ):
+            if source.damage and following == source.size and (size != head.length or self.place[0] is not None):
                 raise RecordError(source.damage.reason)
             self._checked = source.is_checked(following)
         if size is None or (size != head.length and not self._is_whole(size)):
-            raise RecordError(fault)
+            raise RecordError(str(fault))
         if size != head.length and fault:
             self.doubts.append(fault)
         return size
@@ -137,7 +153,7 @@ class ArchivedRecord(Record):
     def _is_whole(self, size: int) -> bool:
         """Whether something other than its stated length confirms that this is the whole block."""
         agree = digests_agree(self._source, self._position, self.head, size)
-        http = read_http(self._source, self._position, self.head, size, self._limits.header_bytes)
+        http = read_http(self._source, self._position, self.head, size, self.limits.header_bytes)
         if agree is None and http:
             return http.get("Content-Length") == str(self.head.end + size - http.end)
         return bool(agree)
@@ -147,8 +163,10 @@ class ArchivedRecord(Record):
             raise mismatch("a record with another digest")
         if self._checked or digests_agree(source, position, self.head, size) is not False:
             return
-        if isinstance(self._source, Inflated) and self._source.is_damaged_at(self._position) and self._source.damage:
-            raise RecordError(self._source.damage.reason)
+        if isinstance(self._source, Inflated) and (
+            damage := self._source.damage_at(self._position + self.head.end + size)
+        ):
+            raise RecordError(damage.reason)
         self.doubts.append("the record does not match its own digest, so it was changed or the digest is wrong")
 
     def _has_digest(self, digest: str, source: Source, position: int, size: int) -> bool:
@@ -156,21 +174,20 @@ class ArchivedRecord(Record):
         start, end = position + self.head.end, position + self.head.end + size
         if payload_fits(digest, source, position, self.head, size) or fits(digest, source.chunks(start, end)):
             return True
-        http = read_http(source, position, self.head, size, self._limits.header_bytes)
-        if not http or size > self._limits.payload_bytes:
+        http = read_http(source, position, self.head, size, self.limits.header_bytes)
+        if not http or size > self.limits.payload_bytes:
             return False
         stored = source.read(position + http.end, end - position - http.end)
-        return fits(digest, [decode_body(stored, http, False, self._limits.decompressed_bytes).data])
+        return fits(digest, [decode_body(stored, http, False, self.limits.decompressed_bytes).data])
 
     @cached_property
-    def _segments(self) -> tuple[list[bytes], bool]:
-        if not self._continuations or self.head.get("WARC-Segment-Number") != "1":
+    def _segments(self) -> tuple[list[ArchivedRecord], bool]:
+        if self.head.get("WARC-Segment-Number") != "1":
             return [], True
-        size = self.load()[1]
-        blocks, complete = self._continuations(self.head, self._limits.payload_bytes - size)
+        segments, complete = self._find_continuations(self)
         if not complete:
-            self.doubts.append(f"the record is segmented, and segment {len(blocks) + 2} was not found")
-        return blocks, complete
+            self.doubts.append(f"the record is segmented, and segment {len(segments) + 2} was not found")
+        return segments, complete
 
     @cached_property
     def _marked_truncated(self) -> bool:
@@ -181,6 +198,6 @@ class ArchivedRecord(Record):
         stored = self.stored_payload
         if not self.http:
             return Body(stored)
-        if stored.startswith(LINE_ENDS) and (digest := checkable(self.head.get("WARC-Payload-Digest"))):
+        if stored.startswith(LINE_ENDS) and (digest := checkable(self.head.payload_digest)):
             stored = stored[2:] if fits(digest, [stored[2:]]) else stored  # As in Common Crawl's 2018-34.
-        return decode_body(stored, self.http, self._marked_truncated, self._limits.decompressed_bytes)
+        return decode_body(stored, self.http, self._marked_truncated, self.limits.decompressed_bytes)

@@ -9,7 +9,7 @@ from zlib_ng import zlib_ng
 
 from archivespark_py.errors import RecordError
 from archivespark_py.formats.chunking import Ending, chunk_ranges
-from archivespark_py.formats.compression import GZIP, GZIP_WINDOW, ZSTD, gunzip_member
+from archivespark_py.formats.compression import GZIP, GZIP_WINDOW, ZSTD, ZlibError, gunzip_member
 from archivespark_py.formats.http import HttpHead
 from archivespark_py.formats.sources import CHUNK, Held
 
@@ -84,17 +84,17 @@ def _decoded(name: str, data: bytes, maybe_cut: bool, limit: int) -> Body | None
         if data.startswith(magic):
             return decoder(data, limit)
     body = _DECODERS[name](data, limit)
-    if body and not body.complete:
-        # These encodings have no signature, and the first bytes of anything may decode to something.
-        convincing = maybe_cut or len(body.data) > len(data)
-        return body if convincing and not _TEXT.fullmatch(data, 0, 1024) else None
-    return body
+    if not body or (body.complete and body.data):
+        return body
+    # These encodings have no signature, and the first bytes of anything may decode to something, or to nothing.
+    convincing = body.complete or maybe_cut or len(body.data) > len(data)
+    return body if convincing and not _TEXT.fullmatch(data, 0, 1024) else None
 
 
 def _gzip(data: bytes, limit: int) -> Body:
     if whole := gunzip_member(data, limit):
         return Body(whole, True)
-    return _members(data, GZIP.magic, lambda: zlib_ng.decompressobj(GZIP_WINDOW), zlib_ng.error, limit)
+    return _members(data, GZIP.magic, lambda: zlib_ng.decompressobj(GZIP_WINDOW), ZlibError, limit)
 
 
 def _zstd(data: bytes, limit: int) -> Body:
@@ -125,11 +125,11 @@ def _members(data: bytes, magic: bytes, start: Callable[[], Any], error: type[Ex
 def _deflate(data: bytes, limit: int) -> Body | None:
     """Servers send it with and without zlib's wrapper."""
     if data[0] & 0x8F == 8 and int.from_bytes(data[:2]) % 31 == 0 and not _TEXT.fullmatch(data, 0, 1024):
-        return _members(data, data[:2], zlib_ng.decompressobj, zlib_ng.error, limit)
+        return _members(data, data[:2], zlib_ng.decompressobj, ZlibError, limit)
     inflater = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS)
     try:
         output = inflater.decompress(data, limit + 1)
-    except zlib_ng.error:
+    except ZlibError:
         return None
     _check_size(len(output), limit)
     return None if len(inflater.unused_data.strip()) > 8 else Body(output, inflater.eof)

@@ -25,7 +25,8 @@ def check_head(capture: Capture, head: Head) -> None:
         written = re.sub(r"\D", "", head.get("WARC-Date") or "")[:14]
         if not timestamp.startswith(written):
             raise mismatch(f"a record from {own}")
-    if head.kind in ("request", "warcinfo") or (head.kind == "metadata" and capture.get("status")):
+    is_no_capture = head.kind in ("request", "warcinfo") or (head.kind == "metadata" and capture.get("status"))
+    if is_no_capture and head.kind != capture.get("_kind"):
         raise mismatch(f"a {head.kind} record")
     mime = capture.get("mime")
     if mime == "warc/revisit" and head.kind != "revisit":
@@ -34,7 +35,7 @@ def check_head(capture: Capture, head: Head) -> None:
 
 def unconfirmed_digest(capture: Capture, head: Head) -> str | None:
     """The row's digest, if the record's own header does not bear it out, so that the payload has to."""
-    stated = head.get("WARC-Payload-Digest")
+    stated = head.payload_digest
     if capture.get("digest") == stated:
         return None
     digest, stated = checkable(capture.get("digest")), checkable(stated)

@@ -2,12 +2,13 @@
 
 from collections.abc import Buffer, Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, cast
 
 import deflate
 from zlib_ng import zlib_ng
 
 GZIP_WINDOW = 31
+ZlibError = cast(type[Exception], zlib_ng.error)  # Its type hints call it an instance.
 
 
 class Decompressor(Protocol):
@@ -26,7 +27,7 @@ class Gunzip:
     """zlib as a `Decompressor`. Unlike the others, it can be copied in the middle of a member."""
 
     def __init__(self) -> None:
-        self._zlib = zlib_ng.decompressobj(GZIP_WINDOW)
+        self._zlib: Any = zlib_ng.decompressobj(GZIP_WINDOW)
         self.eof, self.needs_input, self.unused_data = False, True, b""
 
     def decompress(self, data: bytes, max_length: int) -> bytes:
@@ -97,7 +98,7 @@ def _start_bzip2() -> tuple[Decompressor, type[Exception]]:
     return bz2.BZ2Decompressor(), OSError
 
 
-GZIP = Codec("gzip", b"\x1f\x8b\x08", lambda: (Gunzip(), zlib_ng.error))
+GZIP = Codec("gzip", b"\x1f\x8b\x08", lambda: (Gunzip(), ZlibError))
 ZSTD = zstd_codec()
 CODECS = (
     GZIP,
@@ -117,7 +118,7 @@ def skippable_size(data: bytes) -> int:
     return 0
 
 
-def gunzip_member(member: bytes, limit: int) -> bytes | None:
+def gunzip_member(member: bytes | memoryview, limit: int) -> bytes | None:
     """The content of exactly one intact gzip member of at most `limit` bytes, by the fastest means; else None."""
     size = int.from_bytes(member[-4:], "little")
     if not 0 < size <= limit:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-_VALUE = rb"[ \t]*:(.*(?:\n[ \t].*)*)"
-_ANY_FIELD = re.compile(rb"\n([^\s:][^:\n]*+)" + _VALUE)
+VALUE = rb"[ \t]*+:(.*+(?:\n[ \t].*+)*+)"
+_ANY_FIELD = re.compile(rb"\n([^\s:][^:\n]*+)" + VALUE)
 
 
 class Fields:
@@ -19,7 +19,7 @@ class Fields:
 
     def get(self, name: str) -> str | None:
         """The first value of a header, whatever its letter case; None if it is absent or empty."""
-        found = finder(name)(self.data, self.start, self.end)
+        found = _finder(name)(self.data, self.start, self.end)
         return (text(found[1]) or None) if found else None
 
     def items(self) -> list[tuple[str, str]]:
@@ -28,9 +28,9 @@ class Fields:
 
 
 @cache
-def finder(name: str) -> Callable[[bytes, int, int], re.Match[bytes] | None]:
+def _finder(name: str) -> Callable[[bytes, int, int], re.Match[bytes] | None]:
     """Searches a range of bytes for a header. The match's group is its value, not yet trimmed."""
-    return re.compile(rb"\n" + name.encode() + _VALUE, re.IGNORECASE).search
+    return re.compile(rb"\n" + name.encode() + VALUE, re.IGNORECASE).search
 
 
 def text(value: bytes) -> str:

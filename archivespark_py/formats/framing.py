@@ -114,7 +114,7 @@ def digest_checks(source: Source, position: int, head: Head, size: int) -> Itera
     if digest := checkable(head.get("WARC-Block-Digest")):
         yield "WARC-Block-Digest", fits(digest, source.chunks(start, start + size))
     is_own = head.kind != "revisit" and not head.get("WARC-Segment-Number")
-    if is_own and (digest := checkable(head.get("WARC-Payload-Digest"))):
+    if is_own and (digest := checkable(head.payload_digest)):
         yield "WARC-Payload-Digest", payload_fits(digest, source, position, head, size)
 
 

@@ -3,14 +3,19 @@
 import re
 from datetime import UTC, datetime
 
-from archivespark_py.formats.fields import Fields, finder, text
+from archivespark_py.formats.fields import VALUE, Fields, text
 
 CAPTURE_KINDS = frozenset({"response", "revisit", "resource"})
 LINE_ENDS = b"\r\n"
 WARC_CLOSING = b"\r\n\r\n"
 
 _VERSION = re.compile(rb"WARC/\d\.\d+[ \t]*\r*\n")
-_BLANK_LINE = re.compile(rb"\n\r*\n")
+# One pass finds the end of the head and what every index row needs, which is three times faster than a search for each.
+_WARC_HEAD = re.compile(
+    rb"%b(?:(?i:WARC-(?:Type%b|Target-URI%b|Date%b|Payload-Digest%b)|Content-Length%b)\n|\r*+[^\r\n].*+\n)*+\r*\n"
+    % (_VERSION.pattern, *(b"(?(%d)(?!))%b" % (group, VALUE) for group in range(1, 6)))
+)
+_TIDY_HEAD = re.compile(rb".*\n(?:(?:[!-9;-~]++[ \t]*:|[ \t])[^\0-\x08\n\x0e-\x1a]*+\n)*+\r*\n")
 _WARC_START = re.compile(_VERSION.pattern + rb"(?:[\w-]++[ \t]*:.*+\n){0,30}?(?i:WARC-Type)")
 # The fields after the URL, which may itself hold spaces. Version 2 has five more before the length.
 _ARC_FIELDS = re.compile(rb" ([\w.:-]{0,45}) (\d{12,18}|null)(?: (.{0,2000}))? (-?\d{1,18})[ \r]*\n")
@@ -18,7 +23,6 @@ _ARC_LANDMARK = re.compile(rb" \d{12,18} ")
 _ARC_VERSION_2 = re.compile(rb" (?:\d+|-) \S+ \S+ (?:\d+|-) \S+$")
 _SCHEME = re.compile(rb"[A-Za-z][\w+.-]*:")
 _DATE = re.compile(r"(\d{4})(?:-?(\d\d)(?:-?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?(\d\d)[.,]?\d*)?)?)?)?)? ?(\D.*)?")
-_find_kind, _find_length = finder("WARC-Type"), finder("Content-Length")
 
 
 class Head(Fields):
@@ -30,19 +34,26 @@ class Head(Fields):
         closing: What the standard puts after the block.
     """
 
-    __slots__ = ("kind", "length")
+    __slots__ = ("_date", "_digest", "_url", "kind", "length")
 
     closing = WARC_CLOSING
 
-    def __init__(self, data: bytes, end: int) -> None:
+    def __init__(
+        self, data: bytes, end: int, kind: bytes, url: bytes, date: bytes, digest: bytes, length: bytes
+    ) -> None:
         self.data, self.start, self.end = data, 0, end
-        kind, length = _find_kind(data, 0, end), _find_length(data, 0, end)
-        self.kind = kind[1].strip().decode("latin-1").lower() if kind else ""
-        self.length = _size(length[1]) if length else None
+        self.kind = kind.strip().decode("latin-1").lower()
+        self._url, self._date, self._digest = url, date, digest
+        length = length.strip()
+        self.length = int(length) if length.isdigit() and len(length) < 30 else None
+
+    @property
+    def payload_digest(self) -> str | None:
+        return text(self._digest) or None
 
     @property
     def url(self) -> str | None:
-        url = self.get("WARC-Target-URI")
+        url = text(self._url)
         if url and url[0] == "<" and url[-1] == ">":
             url = url[1:-1]
         return url.replace(" ", "%20") if url else None
@@ -50,13 +61,21 @@ class Head(Fields):
     @property
     def timestamp(self) -> str | None:
         """14 digits, in UTC; None if the date is missing or impossible."""
-        date = self.get("WARC-Date") or ""
+        date = text(self._date)
         try:
-            if len(date) == 20 and date[19] == "Z" and date[13] == ":" and datetime.fromisoformat(date):
+            if len(date) == 20 and date[7::3] == "-T::Z" and datetime.fromisoformat(date):
                 return date[:10].replace("-", "") + date[11:19].replace(":", "")
             return _unusual_timestamp(date)
         except ValueError, OverflowError:
             return None
+
+    @property
+    def is_garbled(self) -> bool:
+        return self.closing is WARC_CLOSING and not _TIDY_HEAD.fullmatch(self.data, 0, self.end)
+
+    def identifiers(self, name: str) -> list[str]:
+        """The record IDs in all headers of this name."""
+        return [value.strip("<>") for key, value in self.items() if key.lower() == name.lower()]
 
 
 class ArcHead(Head):
@@ -67,15 +86,16 @@ class ArcHead(Head):
     closing = b"\n"
 
     def __init__(self, data: bytes, end: int, line: re.Match[bytes] | None) -> None:
-        self.data, self.start, self.end = data, 0, end
-        self.kind = "response" if line else "warcinfo"
-        self.length = _size(data[:end].rpartition(b" ")[2])
+        kind, url, date = (
+            (b"response", data[: line.start()], iso_date(text(line[2]))) if line else (b"warcinfo", b"", "")
+        )
+        super().__init__(data, end, kind, url, date.encode(), b"", data[:end].rstrip().rpartition(b" ")[2])
         self._fields = {"WARC-Type": self.kind}
         if line:
             self._fields |= {
-                "WARC-Target-URI": text(data[: line.start()]),
+                "WARC-Target-URI": text(url),
                 "WARC-IP-Address": text(line[1]),
-                "WARC-Date": re.sub(r"(....)(..)(..)(..)(..)(..).*", r"\1-\2-\3T\4:\5:\6Z", text(line[2])),
+                "WARC-Date": date,
                 "Content-Type": text(_ARC_VERSION_2.sub(b"", line[3] or b"")),
                 "Content-Length": text(line[4]),
             }
@@ -89,14 +109,18 @@ class ArcHead(Head):
 
 def parse_head(data: bytes) -> Head | None:
     """The head with which `data` begins, if it holds a whole one."""
-    if _VERSION.match(data):
-        blank = _BLANK_LINE.search(data)
-        return Head(data, blank.end()) if blank else None
+    if data.startswith(b"WARC/"):
+        return parse_warc_head(data)
     end = data.find(b"\n") + 1
     if end and data.startswith(b"filedesc:"):
         return ArcHead(data, end, None)
     line = _ARC_FIELDS.search(data, 0, end) if _SCHEME.match(data) else None
     return ArcHead(data, end, line) if line else None
+
+
+def parse_warc_head(data: bytes) -> Head | None:
+    found = _WARC_HEAD.match(data)
+    return Head(data, found.end(), *found.groups(b"")) if found else None
 
 
 def starts_record(data: bytes) -> bool:
@@ -121,9 +145,10 @@ def search_record(data: bytes, start: int, arc: bool) -> int | None:
     return None
 
 
-def _size(value: bytes) -> int | None:
-    value = value.strip()
-    return int(value) if value.isdigit() and len(value) < 30 else None
+def iso_date(timestamp: str) -> str:
+    """14 digits as `WARC-Date` writes them."""
+    t = timestamp.ljust(14, "0")
+    return f"{t[:4]}-{t[4:6]}-{t[6:8]}T{t[8:10]}:{t[10:12]}:{t[12:14]}Z" if t.isdigit() else timestamp
 
 
 def _unusual_timestamp(date: str) -> str | None:

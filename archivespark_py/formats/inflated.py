@@ -30,7 +30,7 @@ class _Checkpoint(NamedTuple):
 
 
 class Inflated(Source):
-    """The member at `start`, and those after it for as long as they do not begin with a record.
+    """The member at `start`, and those after it up to one that plainly begins a new record.
 
     Reading goes forward cheaply. Far backward, it resumes from the nearest checkpoint.
 
@@ -70,11 +70,11 @@ class Inflated(Source):
         """Whether a checksum has vouched for the bytes before a position. Only gzip always has one."""
         return self._codec is GZIP and end in self.boundaries
 
-    def is_damaged_at(self, position: int) -> bool:
-        """Whether the member that holds a position fails its checksum, which shows only at its end."""
+    def damage_at(self, position: int) -> Damage | None:
+        """That of the member which holds a position. A failed checksum shows only at the member's end."""
         while self.size is None and max(self.boundaries, default=0) <= position:
             self.read(self._reached, CHUNK, least=1)
-        return self.damage is not None and position >= (self.size or 0) - self.damage.produced
+        return self.damage if self.damage and position >= (self.size or 0) - self.damage.produced else None
 
     def _restore(self, position: int) -> None:
         checkpoint = self._checkpoints[bisect_right(self._checkpoints, position, key=lambda one: one.position) - 1]
@@ -119,11 +119,16 @@ class Inflated(Source):
             self._offset = skip_padding(self._stored, self._offset)
             if self._single or self._stored.read(self._offset, len(self._codec.magic)) != self._codec.magic:
                 return False
-            if begins_record(self._stored, self._codec, self._offset):
+            if self._may_end_record() and starts_record(_peek(self._stored, self._codec, self._offset)):
                 return False
         self._member = self._offset, self._reached
         self._decompressor, self._error = self._codec.start()
         return True
+
+    def _may_end_record(self) -> bool:
+        """Gzip members that have parted one record are cut by size, and may begin with anything."""
+        cut_by_size = self._codec is GZIP and self._member[0] != self._checkpoints[0].offset
+        return not cut_by_size and self._buffer.endswith(b"\n")
 
     def _retry_or_fail(self, error: Exception) -> None:
         """A call that fails drops its output, intact records included. So approach the spot again, in small steps."""
@@ -153,7 +158,11 @@ class Inflated(Source):
 
 def begins_record(stored: Source, codec: Codec, offset: int) -> bool:
     """Whether a member begins here, and a record at its start."""
-    return starts_record(Inflated(stored, codec, offset, single=True).read(0, PEEK).lstrip(LINE_ENDS))
+    return starts_record(_peek(stored, codec, offset).lstrip(LINE_ENDS))
+
+
+def _peek(stored: Source, codec: Codec, offset: int) -> bytes:
+    return Inflated(stored, codec, offset, single=True).read(0, PEEK)
 
 
 def skip_padding(stored: Source, offset: int) -> int:

@@ -4,61 +4,75 @@ A record's head tells how large its member is when inflated, and gzip ends each 
 member ends where that number stands just before the start of another. Whatever is in doubt is read in full.
 """
 
+import re
 from collections.abc import Generator, Iterator
 
 from stringzilla import Str
 from zlib_ng import zlib_ng
 
-from archivespark_py.formats.compression import GZIP, GZIP_WINDOW, gunzip_member
-from archivespark_py.formats.heads import WARC_CLOSING, Head, parse_head
+from archivespark_py.formats.compression import GZIP, GZIP_WINDOW, ZlibError, gunzip_member
+from archivespark_py.formats.heads import WARC_CLOSING, Head, parse_warc_head
 from archivespark_py.formats.inflated import PEEK, begins_record
 from archivespark_py.formats.walk import Entry, Loss, Volume
 
 _SMALL_MEMBER = 1200
-_SMALLEST_MEMBER = 18
+_SMALL_CONTENT = 1 << 16
+_LEAST_MEMBER = 18
+# Two records in three say how a page was asked for or how the crawl went, in this form.
+_BYSTANDER = re.compile(
+    rb"WARC/1\.[01]\r\nWARC-Type: (?:request|metadata)\r\n(?:(?:WARC|Content-T).*+\n)*+"
+    rb"Content-Length: (\d{1,9})\r\n(?:(?:WARC|Content-T).*+\n)*+\r\n(?!\{|(?i:POST|PUT) )"
+).match
 
 
-def skim(volume: Volume, offset: int = 0) -> Iterator[Entry | Loss]:
-    """What `volume.walk` gives, except for damage inside large bodies."""
+def skim(volume: Volume, offset: int = 0, quiet_until: int = 0) -> Iterator[Entry | Loss]:
+    """What `volume.walk` gives, except for damage inside large bodies.
+
+    Between the first record and `quiet_until`, it may leave out records that have no bearing on an index.
+    """
+    if volume.codec is not GZIP:
+        yield from volume.walk(offset)
+        return
+    base, window = 0, memoryview(b"")
     while offset < volume.stored.size:
-        start = offset
-        if volume.codec is GZIP:
-            window, _ = volume.stored.window(offset)
-            while start < offset + len(window) // 2 + 1 and start < volume.stored.size:
-                start = yield from _skim_window(volume, window, offset, start)
-                if start < min(offset + len(window) // 2 + 1, volume.stored.size):
-                    start = yield from volume.run(start)
-        offset = start if start > offset else (yield from volume.run(offset))
+        if offset >= base + len(window) // 2:
+            base, window = offset, volume.stored.window(offset)
+        reached = yield from _skim_window(volume, window, base, offset, quiet_until)
+        offset = reached if reached > offset else (yield from volume.run(offset))
 
 
-def _skim_window(volume: Volume, window: memoryview, base: int, offset: int) -> Generator[Entry, None, int]:
+def _skim_window(
+    volume: Volume, window: memoryview, base: int, offset: int, quiet_until: int
+) -> Generator[Entry, None, int]:
     """The records up to the first that is in doubt or leaves the window; then its offset."""
     find, magic, limit = Str(window).find, GZIP.magic, volume.header_limit
     last = len(window) if base + len(window) == volume.stored.size else -1
-    start = offset - base
+    start, first, quiet = offset - base, -base, quiet_until - base if limit >= _SMALL_CONTENT else 0
     while start != last:
-        end = find(magic, start + _SMALLEST_MEMBER)
-        if end < 0 and (end := last) < 0:
+        if (end := find(magic, start + _LEAST_MEMBER)) < 0 and (end := last) < 0:
             break
         if end - start <= _SMALL_MEMBER:
-            data = gunzip_member(window[start:end], PEEK * 16)
-            head = data and parse_head(data)
-            if data and not (head and data.endswith(WARC_CLOSING) and len(data) - head.end - 4 == head.length):
+            data = gunzip_member(window[start:end], _SMALL_CONTENT)
+            if not data or not data.endswith(WARC_CLOSING):
+                break
+            if first < start < quiet and (usual := _BYSTANDER(data)) and int(usual[1]) == len(data) - usual.end() - 4:
+                start = end
+                continue
+            head = parse_warc_head(data)
+            if not head or head.length != len(data) - head.end - 4:
                 break
         else:
-            data = None
-        if not data:
             head = _inflate_head(window[start : start + PEEK])
             if not head or head.length is None:
                 break
-            size = ((head.end + head.length + 4) % 2**32).to_bytes(4, "little")
-            # Finding the size first, not the next member, keeps a damaged twin from being taken for a part of this one.
+            size = ((head.end + head.length + 4) & 0xFFFFFFFF).to_bytes(4, "little")
             while window[end - 4 : end] != size and end != last and not begins_record(volume.stored, GZIP, base + end):
                 if (end := find(magic, end + 1)) < 0 and (end := last) < 0:
                     return base + start
-            if end - start <= _SMALL_MEMBER or find(size, start + 10, end) != end - 4:
+            # If the size stands earlier too, what follows there may be a member of that size with a damaged start.
+            if find(size, start + 10, end) != end - 4:
                 break
-        if not head or type(head) is not Head or head.end > limit or head.length is None:
+        if head.end > limit:
             break
         yield Entry(head, base + start, end - start, head.length)
         start = end
@@ -69,9 +83,9 @@ def _inflate_head(member: memoryview) -> Head | None:
     """With the HTTP head after it, if that is of a usual size."""
     inflater = zlib_ng.decompressobj(GZIP_WINDOW)
     try:
-        data = inflater.decompress(member, 1024)
+        data = inflater.decompress(member, 800)
         if data.count(WARC_CLOSING) < 2:
-            data += inflater.decompress(inflater.unconsumed_tail, 2048)
-    except zlib_ng.error:
+            data += inflater.decompress(inflater.unconsumed_tail, 2400)
+    except ZlibError:
         return None
-    return parse_head(data)
+    return parse_warc_head(data)

@@ -77,18 +77,18 @@ class Stored(Source):
             index = 0
         return self._data[index : index + count]
 
-    def window(self, position: int) -> tuple[memoryview, int]:
-        """Megabytes from about `position` on, and where they begin. Mapping is five times faster than reading."""
+    def window(self, position: int) -> memoryview:
+        """Megabytes from a position on. Mapping is five times faster than reading."""
         if self._remote or self.size - position < CHUNK:
-            return memoryview(self.read(position, _WINDOW // 4, least=CHUNK)), position
+            return memoryview(self.read(position, _WINDOW // 4, least=CHUNK))
         margin = (self._start + position) % mmap.ALLOCATIONGRANULARITY
         try:
             with open(self.path, "rb", buffering=0) as file:
                 size, offset = margin + min(_WINDOW, self.size - position), self._start + position - margin
                 mapped = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ, offset=offset)
         except OSError, ValueError:  # Not every file system can map.
-            return memoryview(self.read(position, _WINDOW)), position
-        return memoryview(mapped)[margin:], position
+            return memoryview(self.read(position, _WINDOW))
+        return memoryview(mapped)[margin:]
 
     def _read_ahead(self, index: int) -> int:
         """A request costs far more than its bytes, so reading on through a remote file asks for more and more."""

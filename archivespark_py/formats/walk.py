@@ -14,6 +14,8 @@ from archivespark_py.formats.heads import LINE_ENDS, ArcHead, Head, search_recor
 from archivespark_py.formats.inflated import PEEK, Damage, Inflated, begins_record, skip_padding
 from archivespark_py.formats.sources import CHUNK, Source, Stored
 
+_NEAR = 40
+
 
 @dataclass(slots=True)
 class Entry:
@@ -32,6 +34,13 @@ class Entry:
     size: int
     source: Source | None = None
     position: int = 0
+
+    def locator(self, archive: Archive) -> dict[str, object]:
+        """The least row that leads a reader to this record, whatever its type."""
+        place = {"offset": self.offset, "length": self.length}
+        if self.length is None:
+            place = {"_member": self.offset, "_skip": self.position}
+        return {"filename": archive.name, "_kind": self.head.kind, **place}
 
 
 class Loss(NamedTuple):
@@ -107,33 +116,42 @@ class Volume:
             yield Entry(head, offset, length, size, self.stored, offset)
         if fault:
             yield Loss(offset, fault)
+        elif head and head.is_garbled:
+            yield Loss(offset, "the record's headers are garbled, and may hide the start of another record")
         return following
 
     def _compressed_run(self, offset: int, codec: Codec) -> Generator[Entry | Loss, None, int]:
         source = Inflated(self.stored, codec, offset)
         first = position = skip_blanks(source, 0)
-        arc = False
+        arc = faulty = False
         while not source.ends_at(position) and position != source.size:
             head, (size, following, fault) = self._record_at(source, position, arc)
             arc = isinstance(head, ArcHead) if head else arc
-            reaches_damage = source.damage is not None and following == source.size
-            alone = position == first and following == source.size if reaches_damage else False
-            if head and size is not None and not alone and (size == head.length or not reaches_damage):
+            if source.damage and following == source.size:
+                # A record that has its member to itself shares its fate.
+                if head and size is not None and size == head.length and position != first:
+                    yield Entry(head, offset, None, size, source, position)
+                position = following
+                break
+            if head and size is not None:
                 # Other tools expect a record in one gzip member; only zstd allows it several frames.
-                whole = position == first and source.ends_at(following)
-                whole = whole and (codec.name == ZSTD.name or min(source.boundaries) == following)
-                length = source.boundaries[following] - offset if whole else None
+                alone = position == first and source.ends_at(following)
+                alone = alone and (codec.name == ZSTD.name or min(source.boundaries) == following)
+                length = source.boundaries[following] - offset if alone else None
                 yield Entry(head, offset, length, size, source, position)
-            if fault and not reaches_damage:
+            if fault:
                 yield Loss(offset, fault if position == first else f"{position:,} bytes into this member: {fault}")
-            position = following
+            position, faulty = following, faulty or bool(fault)
         source.read(position, 1, least=0)  # Whoever took the entry may have gone back.
-        if source.ends_at(position) and (source.damage is None or source.damage.member >= source.boundaries[position]):
-            return source.boundaries[position]
+        end = source.boundaries.get(position)
+        if end is not None and (source.damage is None or source.damage.member >= end):
+            # Without a checksum, a frame that lost bytes takes those of the next ones in their place.
+            overran = faulty and codec is not GZIP and self.stored.read(end, 4) not in (codec.magic[:4], b"")
+            return min(self.find(offset + 1, end), end) if overran else end
         assert source.damage
         following = self._after_damage(source.damage)
-        lost = f"{following - source.damage.member:,} bytes" if position == first or alone else "the rest of it"
-        yield Loss(source.damage.member, f"{source.damage.reason}; {lost} could not be read")
+        sequel = f"reading went on at offset {following}" if following < self.stored.size else "the rest is lost"
+        yield Loss(source.damage.member, f"{source.damage.reason}; {sequel}")
         return following
 
     def _record_at(self, source: Source, position: int, arc: bool | None) -> tuple[Head | None, Extent]:
@@ -146,9 +164,11 @@ class Volume:
 
     def _after_damage(self, damage: Damage) -> int:
         """A member that failed only its checksum ends where that showed; records archived in it are not ours."""
-        start = max(damage.member + 1, damage.noticed - 48)
-        index = self.stored.read(start, 64).find((damage.produced % 2**32).to_bytes(4, "little") + GZIP.magic)
-        return start + index + 4 if index >= 0 else self.find(damage.member + 1, self.stored.size)
+        near = self.find(max(damage.member + 8, damage.noticed - _NEAR), damage.noticed + _NEAR)
+        stated_size = int.from_bytes(self.stored.read(near - 4, 4), "little")
+        if self.codec is GZIP and near < damage.noticed + _NEAR and 0 <= stated_size - damage.produced < _NEAR * 8:
+            return near
+        return self.find(damage.member + 1, self.stored.size)
 
 
 def skip_blanks(source: Source, position: int) -> int:

@@ -8,6 +8,7 @@ import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from archivespark_py.formats.archive import Archive
@@ -24,12 +25,13 @@ type Walker = Callable[[Volume, int], Iterator[Entry | Loss]]
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """The records that begin in a range of stored offsets."""
+    """The records that begin in a range of stored offsets. With `audit`, every byte is read and checked."""
 
     archive: Archive
     start: int
     stop: int
     header_limit: int
+    audit: bool = False
 
 
 class Part(NamedTuple):
@@ -52,24 +54,34 @@ def index_pieces(pieces: Sequence[Piece]) -> list[Indexed]:
     """The first result of each piece, which is all of it unless its records share a long compressed stream."""
     results = []
     for piece in pieces:
-        volume = Volume(piece.archive, piece.header_limit)
-        start = piece.start and volume.find(piece.start, piece.stop)
-        results.append(next(index_from(volume, start, piece.stop)))
+        start = piece.start and Volume(piece.archive, piece.header_limit).find(piece.start, piece.stop)
+        results.append(next(index_from(piece, start)))
     return results
 
 
-def index_from(volume: Volume, start: int, stop: int) -> Iterator[Indexed]:
+def index_from(piece: Piece, start: int) -> Iterator[Indexed]:
     """Skim, but where that meets damage or a long stream, read everything."""
-    quick = next(_index(volume, start, stop, skim))
-    if quick[0].end is not None and not quick[1]:
-        return iter([quick[0]])
-    return (indexed for indexed, _ in _index(volume, start, stop, Volume.walk))
+    if not piece.audit:
+        skimmed, damaged = next(_index(piece, start, partial(skim, quiet_until=piece.stop)))
+        if skimmed.end is not None and not damaged:
+            return iter([skimmed])
+    return (indexed for indexed, _ in _index(piece, start, _audit if piece.audit else Volume.walk))
 
 
-def _index(volume: Volume, start: int, stop: int, walker: Walker) -> Iterator[tuple[Indexed, bool]]:
+def _audit(volume: Volume, offset: int) -> Iterator[Entry | Loss]:
+    from archivespark_py.formats.audit import faults_of
+
+    for item in volume.walk(offset):
+        yield item
+        if isinstance(item, Entry):
+            yield from (Loss(item.offset, fault) for fault in faults_of(volume, item))
+
+
+def _index(piece: Piece, start: int, walker: Walker) -> Iterator[tuple[Indexed, bool]]:
     """Each result comes with whether damage was met."""
     rows: list[Row] = []
     losses: list[Loss] = []
+    volume, stop = Volume(piece.archive, piece.header_limit), piece.stop
     maker = RowMaker(volume, losses)
     previous: Entry | None = None
     damaged, end = False, volume.stored.size

@@ -80,7 +80,8 @@ def _copy_capture(record: Record, capture: Capture, job: CopyJob, sink: BinaryIO
         return
     before: Sequence[Capture] = ()
     after: Sequence[Capture] = ()
-    if job.companions or capture.get("_method"):  # Without its request, the response to a POST would pass for a GET's.
+    # Without its request, the response to a POST would pass for a GET's. A replayed record has no archive around it.
+    if (job.companions or capture.get("_method")) and record.archive.name:
         before, after = companions_of(capture, record.archive, job.limits.header_bytes)
     _copy_companions(before, record, job, sink, reasons)
     for segment in (record, *record.continuations):

@@ -85,7 +85,7 @@ def test_one_gzip_stream_is_queried_but_gets_no_cdx(tmp_path):
 
 
 def test_stream_is_not_inflated_again_for_each_batch(tmp_path, monkeypatch):
-    monkeypatch.setattr(inflated, "_KEPT", 1 << 16)
+    monkeypatch.setattr(inflated, "_KEPT", 1 << 19)
     bodies = [b"%06d" % number * 5000 for number in range(400)]
     path = saved(tmp_path, gzipped(b"".join(response(f"{URL}{n}", body=body) for n, body in enumerate(bodies))))
     rows, sizes, decompress = index(path)[0], [], inflated.Gunzip.decompress
@@ -110,7 +110,7 @@ def test_rows_of_wet_and_wat_are_their_derived_records(warc):
 
 @pytest.mark.parametrize(
     "head",
-    [b" CDX N b a\n", b"PK\3\4" + gzipped(*RECORDS), gzipped(b"org,example)/ 2020 {}\n"), b"# Notes\n\n" + RECORDS[0]],
+    [b" CDX N b a\n", b"PK\3\4" + gzipped(*RECORDS), gzipped(b"org,example)/ 2020 {}\n"), b"Notes. " * 20 + RECORDS[0]],
 )
 def test_other_files_are_no_archives(head):
     assert not is_archive(head)

@@ -11,7 +11,7 @@ from cdxj_indexer.main import write_cdx_index
 
 import archivespark_py as asp
 from archivespark_py.formats.walk import Volume
-from archivespark_py.index import build, cache, pieces
+from archivespark_py.index import cache, chaining, pieces
 from tests.archives import URL, gzipped, record, response, revisit
 from tests.containers import CONTAINERS, arc_record, filedesc, index, random_body, request, saved
 
@@ -102,7 +102,7 @@ def check_random_archive(seed, folder, patch):
     is_arc = rng.random() < 0.15
     records, urls = [filedesc()] if is_arc else [], [f"{URL}{n}" for n in range(rng.randint(1, 15))]
     for url in urls:
-        body = random_body(rng, nested=container != "gzip blocks")
+        body = random_body(rng)
         choices = [
             [request(url), response(url, body=body), record("metadata", url, "2020", b"a: b\r\n")],
             [response(url, body=body, warc={"WARC-Payload-Digest": None})],
@@ -111,8 +111,8 @@ def check_random_archive(seed, folder, patch):
         ]
         records += [arc_record(url, body + arc_record(URL, b"inner"))] if is_arc else rng.choice(choices)
     pack = CONTAINERS.get(container, lambda all: b"".join(gzip.compress(one, 0) for one in all))
-    patch.setattr(build, "FIRST_PIECE_BYTES", rng.randint(1, 2000))
-    patch.setattr(build, "PIECE_BYTES", rng.choice([rng.randint(300, 2000), 20_000]))
+    patch.setattr(chaining, "FIRST_PIECE_BYTES", rng.randint(1, 2000))
+    patch.setattr(chaining, "PIECE_BYTES", rng.choice([rng.randint(300, 2000), 20_000]))
     patch.setattr(pieces, "_FIRST_STREAM_BYTES", rng.randint(1, 50_000))
     rows, problems = index(saved(folder, pack(records)), stops_early=rng.random() < 0.5)
     assert ([row["url"] for row in rows], problems) == (urls, [])
@@ -141,7 +141,7 @@ def test_payload_that_imitates_the_end_of_its_member_fools_nobody(tmp_path):
 
 
 def test_first_rows_come_before_the_rest_is_read(warc, monkeypatch):
-    monkeypatch.setattr(build, "FIRST_PIECE_BYTES", 1000)
+    monkeypatch.setattr(chaining, "FIRST_PIECE_BYTES", 1000)
     records = asp.load(warc(*(response(f"{URL}{n}") for n in range(50))))
     monkeypatch.setattr("archivespark_py.engines.crew.Crew.map", lambda *_: pytest.fail("it went on"))
     assert records.select("url").head(1).to_polars().item() == URL + "0"
