@@ -1,7 +1,5 @@
 """A page's main text: the article without the menus, teasers and comments around it."""
 
-from importlib.util import find_spec
-
 from archivespark_py.enrichments.base import Enrichment
 from archivespark_py.enrichments.document import Node, plain_text
 from archivespark_py.enrichments.html import of_page
@@ -28,8 +26,6 @@ def _with_method(method: str = "fast") -> Enrichment:
         return MainText
     if method != "trafilatura":
         raise ArchiveSparkError(f"MainText has no method {method!r}. Use 'fast', the default, or 'trafilatura'.")
-    if not find_spec("trafilatura"):
-        raise ArchiveSparkError("MainText(method='trafilatura') needs that library. Run: pip install trafilatura")
     return of_page("mainText", dtype=str, configure=_with_method)(_by_trafilatura)
 
 

@@ -5,6 +5,7 @@ import re
 import runpy
 from collections.abc import Callable
 from pathlib import Path
+from random import Random
 from statistics import mean
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,12 +20,13 @@ from archivespark_py.enrichments.extraction.features import first_pass
 from archivespark_py.enrichments.extraction.layout import Layout
 from archivespark_py.enrichments.extraction.model import MODEL_FILE
 from training.boosting import Example, folds_by_site, train
-from training.labels import from_body, from_passages
-from training.variants import aged
+from training.labels import carried_over, from_body, from_passages
+from training.variants import aged, shortened
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 FOLDS = 5
-AGED_WEIGHT = 0.5
+AGED_WEIGHT, SHORTENED_WEIGHT = 0.5, 0.3
+SHORTENED_COPIES = 2
 REPLAY_PREFIX = re.compile(r"^.+?/\d{14}\w*/(?=http)")
 SUFFIXES = PublicSuffixList()
 
@@ -45,11 +47,22 @@ def example(page: dict[str, Any], markup: str, taught: str, importance: float) -
     return Example(site_of(page["url"]), layout, first_pass(layout), target, importance * weight)
 
 
-def cross_validate(examples: list[Example], seed: int) -> list[str]:
-    """Each page's main text, from a model of which no part has seen the page's site."""
+def shortened_examples(originals: list[Example], markups: list[str], seed: int) -> list[Example]:
+    random = Random(seed)
+    examples = []
+    for one, markup in list(zip(originals, markups, strict=True)) * SHORTENED_COPIES:
+        layout = Layout(parse(shortened(markup, one.target, random)))
+        if layout.texts:
+            target, weight = carried_over(layout, one.layout, one.target, one.weight)
+            examples.append(Example(one.site, layout, first_pass(layout), target, SHORTENED_WEIGHT * weight))
+    return examples
+
+
+def cross_validate(examples: list[Example], tested: list[Example], seed: int) -> list[str]:
+    """Each tested page's main text, from a model of which no part has seen the page's site."""
     fold_of = folds_by_site([one.site for one in examples], FOLDS, seed)
     models = [train([one for one in examples if fold_of[one.site] != fold], seed) for fold in range(FOLDS)]
-    return [extract(one.layout.root, models[fold_of[one.site]]) for one in examples]
+    return [extract(one.layout.root, models[fold_of[one.site]]) for one in tested]
 
 
 def report(name: str, runs: list[list[str]], score: Callable[[list[str]], dict[str, float]]) -> None:
@@ -75,16 +88,17 @@ def main() -> None:
     taught = [ask_teacher(page["html"]) for page in pages]
     markups = [html_to_unicode(None, page["html"], url=page["url"])[1] for page in pages]
     aged_markups = [aged(markup) for markup in markups]
-    examples = [
+    tested = [
         example(page, markup, text, importance)
         for version, importance in [(markups, 1), (aged_markups, AGED_WEIGHT)]
         for page, markup, text in zip(pages, version, taught, strict=True)
     ]
+    examples = tested + shortened_examples(tested[: len(pages)], markups, options.seed)
 
     def score(texts: list[str]) -> dict[str, float]:
         return dict(scorer["score"](pages, texts))
 
-    if runs := [cross_validate(examples, options.seed + repeat) for repeat in range(options.repeats)]:
+    if runs := [cross_validate(examples, tested, options.seed + repeat) for repeat in range(options.repeats)]:
         report("MainText", [texts[: len(pages)] for texts in runs], score)
         report("trafilatura", [taught], score)
         report("MainText, 1990s markup", [texts[len(pages) :] for texts in runs], score)

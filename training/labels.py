@@ -8,6 +8,7 @@ import numpy as np
 
 from archivespark_py.enrichments.extraction.extractor import tidy
 from archivespark_py.enrichments.extraction.layout import Array, Layout, running_total
+from training.variants import OPENING
 
 WORD = re.compile(r"\w+")
 SHINGLE = 4
@@ -109,3 +110,14 @@ def _drop_echoes(found: Array, blocks: list[tuple[str, ...]], reference: str) ->
 
 def _shingles(words: list[str]) -> list[tuple[str, ...]]:
     return [tuple(words[start : start + SHINGLE]) for start in range(len(words) - SHINGLE + 1)]
+
+
+def carried_over(layout: Layout, original: Layout, target: Array, weight: Array) -> tuple[Array, Array]:
+    """For a page that was cut down from one whose blocks have a target and a weight."""
+    known = dict(zip(_identities(original), zip(target, weight, strict=True), strict=True))
+    target, weight = np.array([known.get(block, (0, 0)) for block in _identities(layout)]).T
+    return target, weight
+
+
+def _identities(layout: Layout) -> list[tuple[str, int]]:
+    return [(text[:OPENING], depth) for text, depth in zip(layout.texts, layout.depth.tolist(), strict=True)]

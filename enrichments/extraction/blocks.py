@@ -12,7 +12,7 @@ BOX, LINK, BREAK, SKIP, INLINE = range(5)
 ROLES = (
     dict.fromkeys([*BLOCKS, *MORE_BLOCKS, "noscript"], BOX)
     | dict.fromkeys([*SKIPPED, *UNSEEN, "head", "title", "rt", "annotation"], SKIP)
-    | dict.fromkeys(["audio", "video", "canvas", "button", "select", "textarea"], SKIP)
+    | dict.fromkeys(["audio", "video", "canvas", "button", "select", "textarea", "img", "input", "meta", "link"], SKIP)
     | {"a": LINK, "br": BREAK, "hr": BREAK}
 )
 

@@ -4,15 +4,17 @@ from collections import Counter
 
 import numpy as np
 
-from archivespark_py.enrichments.extraction.layout import LONG_BLOCK, Array, Layout, running_total
-from archivespark_py.enrichments.extraction.vocabulary import ENDINGS, LABELS, SURROUNDINGS, count_cues
+from archivespark_py.enrichments.extraction.layout import LONG_BLOCK, TAG_CODES, Array, Layout, running_total
+from archivespark_py.enrichments.extraction.vocabulary import ENDINGS, FRAME, LABELS, SURROUNDINGS, count_cues
 
 type Features = dict[str, Array]
 
 SHORT_BLOCK = 30
+UNNAMED, NO_HEADLINE = 2, -1e6
 FAR = 200
 NEIGHBOURHOOD = 8
 COMMENTS = list(LABELS).index("comments")
+IS_FRAME = np.isin(list(LABELS), FRAME)
 IS_SURROUNDING = np.isin(list(LABELS), SURROUNDINGS)
 
 
@@ -21,15 +23,16 @@ def first_pass(layout: Layout) -> Features:
     size, link, texts = layout.size, layout.link, layout.texts
     # Prose is unlinked text beyond the length of a label or a menu item.
     prose = (size * (1 - link) - SHORT_BLOCK).clip(1e-3, LONG_BLOCK)
-    totals = running_total(np.array([prose, prose * (layout.tag == 0), size, size * link]))
+    totals = running_total(np.array([prose, prose * (layout.tag == TAG_CODES["p"]), size, size * link]))
     box_prose, box_paragraphs, box_size, box_links = layout.per_box(totals)
     page_prose = box_prose[0]
     share = box_prose / page_prose
 
     # A name says less the more of the page it covers: <body class="has-sidebar"> is no sidebar.
-    names = np.concatenate([[2], share[1:]], dtype=np.float32).take(layout.labelled)
-    names[layout.wrapped] = -1
+    names = np.concatenate([[UNNAMED], layout.count[1:] / len(texts)], dtype=np.float32).take(layout.labelled)
+    names[layout.wrapped] = 0
     surrounding = names[IS_SURROUNDING].min(0)
+    # A first guess at the story: prose outside such names.
     story = prose * np.where(surrounding < 0.7, 0.05, 1) * np.where(names[COMMENTS] < 0.98, 0.1, 1)
     story /= story.sum()
     story_before = running_total(story)
@@ -47,6 +50,7 @@ def first_pass(layout: Layout) -> Features:
         "page prose": np.full(len(texts), page_prose),
         "story before": story_before[:-1],
         "named surrounding": surrounding,
+        "named frame": names[IS_FRAME].min(0),
         "kin count": kin_count,
         "kin story": layout.per_kin(story),
         "kin link": layout.per_kin(link) / kin_count,
@@ -65,7 +69,8 @@ def first_pass(layout: Layout) -> Features:
         paragraphs=box_paragraphs / box_prose,
     )
     if (headline := layout.headline) is None:
-        return features | dict.fromkeys(["from headline", "prose from headline", "with headline"], size * 0 - 1e6)
+        missing = np.full(len(texts), NO_HEADLINE)
+        return features | {"from headline": missing, "prose from headline": missing, "with headline": missing}
     return features | {
         "from headline": layout.blocks - headline,
         "prose from headline": totals[0, :-1] - totals[0, headline],

@@ -8,7 +8,7 @@ import numpy as np
 from turbohtml import Element, Node
 
 from archivespark_py.enrichments.extraction.blocks import cut
-from archivespark_py.enrichments.extraction.vocabulary import LABELS, label_groups
+from archivespark_py.enrichments.extraction.vocabulary import label_groups
 
 type Array = np.typing.NDArray[Any]
 
@@ -77,24 +77,23 @@ class Layout:
 
     def _name(self) -> None:
         elements = self.page.elements
-        hidden = set(self.root.select(HIDDEN))
         tags = [element.tag for element in elements]
-        classes = [element.attr("class", "") for element in elements]
+        classes = [element.attr("class") or "" for element in elements]
         self.tag = np.fromiter(map(TAG_CODES.get, tags, repeat(TAG_CODES["div"])), np.intp)[self.owner]
         self.style = _numbered(zip(tags, classes, strict=True))
         styles = self.style[self.owner] * len(tags) + self.style[self.parent[self.owner]]
         self.kin = _numbered((styles * len(tags) + self.depth).tolist())
 
-        names = [
-            f"{tag} {classed} {box.attr('id', '')} {box.attr('role', '')} {box.attr('itemprop', '')}"
-            f"{' hidden' if box in hidden else ''}"
-            for box, tag, classed in zip(elements, tags, classes, strict=True)
-        ]
-        nearest = _groups(names) * np.arange(len(names), dtype=np.int32)[:, None]
+        roles = dict.fromkeys(self.root.select(HIDDEN), "hidden")
+        for box in self.root.select("[role], [itemprop]"):
+            roles[box] = f"{roles.get(box, '')} {box.attr('role', '')} {box.attr('itemprop', '')}"
+        ids = [element.attr("id") or "" for element in elements]
+        names = list(map(" ".join, zip(tags, classes, ids, map(roles.get, elements, repeat("")), strict=False)))
+        nearest = label_groups(names) * np.arange(len(names), dtype=np.int32)[:, None]
         for jump in self._jumps:
             np.maximum(nearest, nearest.take(jump, 0), out=nearest)
         self.labelled = nearest.take(self.owner, 0).T
-        self.wrapped = _groups([_wrapper_name(wrapper) for wrapper in self.page.wrappers]).T
+        self.wrapped = label_groups(list(map(_wrapper_name, self.page.wrappers))).T
 
     def _find_headline(self) -> int | None:
         """Best is an unlinked `h1` that makes up most of the title, but old pages have only a line of bold text."""
@@ -139,10 +138,3 @@ def _numbered(keys: Iterable[Hashable]) -> Array:
 
 def _wrapper_name(wrapper: Element | None) -> str:
     return "" if wrapper is None else f"{wrapper.tag} {wrapper.attr('class', '')}"
-
-
-def _groups(names: list[str]) -> Array:
-    """For each name and group of `LABELS`, whether the name has a word of the group."""
-    bits = {name: label_groups(name) for name in set(names)}
-    packed = np.fromiter(map(bits.__getitem__, names), "<u4").reshape(-1, 1).view(np.uint8)
-    return np.unpackbits(packed, axis=1, count=len(LABELS), bitorder="little").view(bool)

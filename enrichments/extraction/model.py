@@ -42,7 +42,8 @@ class Forest:
         table = np.array([features[name] for name in self.names.tolist()], np.float32)
         parts = (blocks[start : start + BLOCKS_AT_ONCE] for start in range(0, len(blocks), BLOCKS_AT_ONCE))
         log_odds = np.concatenate([self._log_odds(table.take(part, 1)) for part in parts])
-        return 1 / (1 + np.exp(-log_odds))
+        scores: Array = 1 / (1 + np.exp(-log_odds))
+        return scores
 
     def _log_odds(self, table: Array) -> Array:
         goes_right = table.take(self.feature, 0) > self.threshold[..., None]
@@ -65,7 +66,7 @@ class Model:
         scores = self.first.scores(features, layout.blocks)
         candidates = candidates_among(scores)
         scores = self.second.scores(features | second_pass(layout, scores, candidates), candidates)
-        return candidates[scores > CHOSEN * scores.max()]
+        return candidates.compress(scores > CHOSEN * scores.max())
 
     def save(self, path: Path) -> None:
         forests = {"first": self.first, "second": self.second}
@@ -74,7 +75,7 @@ class Model:
             for name, forest in forests.items()
             for part in fields(Forest)
         }
-        np.savez_compressed(path, **arrays)
+        np.savez_compressed(path, allow_pickle=False, **arrays)
 
 
 def candidates_among(scores: Array) -> Array:

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from string import ascii_letters
 
+import numpy as np
+
 # Patterns for one word of an element's tag, class, id, role or itemprop.
 LABELS = {
     "article": r"article|artikel|^story|^h?entry|^post$|blogpost|beitrag",
@@ -36,27 +38,42 @@ LABELS = {
     "list": r"^[uod]l$",
     "code": r"^pre$|^code|syntax",
 }
-# The groups that mostly name something other than the main text.
+# The groups that name the frame of a page, and all those that mostly name something other than its main text.
+FRAME = ["comments", "navigation", "side", "footer", "overlay"]
 SURROUNDINGS = [
-    *("comments", "navigation", "side", "footer", "related", "sharing", "advert", "appeal"),
-    *("overlay", "hidden", "byline", "author", "tags", "caption", "form"),
+    *FRAME,
+    "related",
+    "sharing",
+    "advert",
+    "appeal",
+    "hidden",
+    "byline",
+    "author",
+    "tags",
+    "caption",
+    "form",
 ]
-_LABEL_PATTERNS = [re.compile(pattern) for pattern in LABELS.values()]
-_ONLY_LETTERS = bytes(byte if chr(byte) in ascii_letters else ord(" ") for byte in range(256)).lower()
+_LABEL_PATTERNS = [re.compile(pattern.encode()) for pattern in LABELS.values()]
+_LETTERS = bytes(byte if chr(byte) in ascii_letters + "\0" else ord(" ") for byte in range(256)).lower()
+_NEW_NAME = 1 << len(LABELS)
 
 
-def label_groups(name: str) -> int:
-    """One bit for each group of `LABELS` that a word of the name belongs to."""
-    bits = 0
-    for word in name.encode("ascii", "replace").translate(_ONLY_LETTERS).split():
-        bits |= _word_groups(word)
-    return bits
+def label_groups(names: list[str]) -> np.typing.NDArray[np.bool]:
+    """For each name and group of `LABELS`, whether a word of the name belongs to the group."""
+    distinct = {name: place for place, name in enumerate(dict.fromkeys(names))}
+    # All names are split in one go. The parser lets no NUL into an attribute, so that can mark their starts.
+    words = " \0 ".join(["", *distinct]).encode("ascii", "replace").translate(_LETTERS).split()
+    bits = np.fromiter(map(_word_bits, words), "<u4")
+    by_name = np.bitwise_or.reduceat(bits, np.flatnonzero(bits == _NEW_NAME))
+    groups = np.unpackbits(by_name[:, None].view(np.uint8), 1, len(LABELS), "little").view(bool)
+    return groups.take(np.fromiter(map(distinct.__getitem__, names), np.intp), 0)
 
 
-@lru_cache(maxsize=1 << 14)
-def _word_groups(word: bytes) -> int:
-    text = word.decode()
-    return sum(1 << bit for bit, pattern in enumerate(_LABEL_PATTERNS) if pattern.search(text))
+@lru_cache(maxsize=1 << 15)
+def _word_bits(word: bytes) -> int:
+    if word == b"\0":
+        return _NEW_NAME
+    return sum([1 << bit for bit, pattern in enumerate(_LABEL_PATTERNS) if pattern.search(word)])
 
 
 # Words that are typical of the notices around an article, in the languages most common in web archives.
