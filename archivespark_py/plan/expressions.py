@@ -64,7 +64,18 @@ def _classifiable(kind: str, body: Tree) -> Tree | None:
     if kind == "Function" and _variant(body["function"]) == "StructExpr":
         inputs = body["input"]
         return _rewritten(inputs[0], _classifiable) if len(inputs) == 1 else None
+    if kind == "Function" and _is_sql_operator(body):
+        inputs = [one for one in _rewritten(body["input"], _classifiable) if "Literal" not in one] or body["input"]
+        return {"BinaryExpr": {"left": inputs[0], "op": "Eq", "right": inputs[-1]}}
     return {"Column": "any"} if kind == "Selector" else None
+
+
+def _is_sql_operator(function: Tree) -> bool:
+    """Polars leaves `IN (constants)`, and operators whose meaning depends on types, unresolved in SQL text."""
+    match function:
+        case {"function": {"Sql": {"Binary": _}}} | {"function": {"Sql": {"IsIn": _}}, "input": [_, {"Literal": _}]}:
+            return True
+    return False
 
 
 def cannot_raise(expression: pl.Expr) -> bool:
@@ -87,6 +98,8 @@ def _is_safe(node: Tree) -> bool:
             return operator in _SAFE_OPERATORS and _is_safe(left) and _is_safe(right)
         case {"Ternary": branches}:
             return all(map(_is_safe, branches.values()))
+        case {"Function": {"input": [value, {"Literal": _}], "function": {"Sql": {"IsIn": _}}}}:
+            return _is_safe(value)
         case {"Function": {"input": inputs, "function": function}}:
             family = _variant(function)
             members = _SAFE_FUNCTIONS.get(family)
