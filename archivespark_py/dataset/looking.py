@@ -1,5 +1,6 @@
 """Methods that show a dataset. The displays are imported on use, so that a script does not wait for them."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -81,7 +82,8 @@ class Looking(HandingOver, Saving):
         if not self._scope.captures:
             raise ArchiveSparkError("summary counts captures, and after group_by or sql a row is none. Call it before.")
         outputs = {name: self._scope.slot(CAPTURE + name) for name in TALLIED}
-        return summarised(self._frames(self._asking(outputs)), self._query.spec)
+        source = "a selection from " * bool(self._query.steps or self._query.stored) + self._source_name()
+        return summarised(self._frames(self._asking(outputs)), source, self._query.spec.locations)
 
     def explain(self) -> str:
         """The plan, and the captures, bytes and requests that it will cost. Runs the index phase to count them."""
@@ -112,6 +114,10 @@ class Looking(HandingOver, Saving):
         from archivespark_py.notebook.overview import overview
 
         steps = ["cached rows"] * bool(self._query.stored) + [str(step) for step in self._query.steps]
-        return overview(repr(self._query.spec), steps, *column_notes(self._scope))
+        return overview(self._source_name(), steps, *column_notes(self._scope))
+
+    def _source_name(self) -> str:
+        """Without the working folder, which a shared notebook or page need not give away."""
+        return repr(self._query.spec).replace(f"'{os.getcwd()}{os.sep}", "'")
 
     peekJson, toJsonStrings = peek_json, to_json_strings

@@ -11,7 +11,6 @@ import polars as pl
 from archivespark_py.dates import start_of
 from archivespark_py.index.url_parts import domain
 from archivespark_py.notebook.summary import Summary
-from archivespark_py.specs.base import DataSpec
 
 TALLIED = ("timestamp", "host", "mime", "status", "length")
 _KEYS = {
@@ -23,7 +22,7 @@ _KEYS = {
 _FEW_ROWS = 100_000
 
 
-def summarised(frames: Iterable[pl.DataFrame], spec: DataSpec) -> Summary:
+def summarised(frames: Iterable[pl.DataFrame], source: str, inputs: tuple[str, ...]) -> Summary:
     """Each frame has the `TALLIED` columns."""
     tallies = {name: _Tally() for name in _KEYS}
     captures = size = 0
@@ -34,14 +33,14 @@ def summarised(frames: Iterable[pl.DataFrame], spec: DataSpec) -> Summary:
             tally.add(part)
     key = pl.col("key")
     return Summary(
-        repr(spec),
+        source,
         captures,
         size,
         _by_hour(tallies["hour"].ranked(key)),
         tallies["host"].ranked(domain(key)),
         tallies["mime"].ranked(key.str.to_lowercase()),
         tallies["status"].ranked(key),
-        spec.locations,
+        inputs,
     )
 
 

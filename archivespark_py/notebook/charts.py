@@ -11,6 +11,7 @@ type Counts = Mapping[str, int]
 type Bars = list[tuple[str, int]]
 
 _TOP = 10
+_REST = " others)"
 _MOST_TICKS = 8
 _MOST_FIGURES = 14
 _LABEL = 32
@@ -22,16 +23,15 @@ def top(counts: Mapping[str | None, int] | Mapping[int | None, int]) -> Bars:
     shown = len(counts) if len(counts) <= _TOP + 1 else _TOP
     bars = [("(none)" if key is None else one_line(key, 200), count) for key, count in islice(counts.items(), shown)]
     if rest := len(counts) - shown:
-        bars.append((f"({rest:,} others)", sum(counts.values()) - sum(count for _, count in bars)))
+        bars.append((f"({rest:,}{_REST}", sum(counts.values()) - sum(count for _, count in bars)))
     return bars
 
 
 def html_bars(bars: Bars, total: int) -> str:
-    most = max(count for _, count in bars)
     return "".join(
-        f'<div class="asp-bar" style="--share: {count / most:.1%}" title="{escaped(label)}">'
+        f'<div class="asp-bar" style="--share: {length:.1%}" title="{escaped(label)}">'
         f"<bdi>{escaped(label)}</bdi><span>{count:,}</span>{dim(_share(count, total))}</div>"
-        for label, count in bars
+        for (label, count), length in zip(bars, _lengths(bars), strict=True)
     )
 
 
@@ -52,13 +52,19 @@ def html_columns(counts: Counts) -> str:
 
 
 def text_bars(bars: Bars, total: int) -> list[str]:
-    most = max(count for _, count in bars)
+    digits = len(f"{max(count for _, count in bars):,}")
     width = min(_LABEL, max(width_of(label) for label, _ in bars))
     return [
-        f"  {fitted(label, width)}  {count:>{len(f'{most:,}')},} {_share(count, total):>4}  "
-        f"{'█' * ceil(_TEXT_BAR * count / most)}".rstrip()
-        for label, count in bars
+        f"  {fitted(label, width)}  {count:>{digits},} {_share(count, total):>4}  "
+        f"{'█' * ceil(_TEXT_BAR * length)}".rstrip()
+        for (label, count), length in zip(bars, _lengths(bars), strict=True)
     ]
+
+
+def _lengths(bars: Bars) -> list[float]:
+    """The rest gets no bar: it would dwarf the others."""
+    counts = [0 if label.endswith(_REST) else count for label, count in bars]
+    return [count / (max(counts) or 1) for count in counts]
 
 
 def _share(count: int, total: int) -> str:

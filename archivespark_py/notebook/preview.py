@@ -1,8 +1,7 @@
 """An archived record, shown so that it can neither run nor reach the network.
 
-Three things each hold on their own: the markup is cut down to elements and attributes that load nothing, the frame
-is sandboxed, and its document has a content security policy. The first is what stops `preconnect`, `dns-prefetch`
-and clicks on links, which the other two allow.
+The frame is sandboxed, and its document has a content security policy. Those still allow `preconnect`, `dns-prefetch`
+and following a link, so the markup is also cut down to elements and attributes that name no address.
 """
 
 import html
@@ -23,7 +22,7 @@ _TAGS = (
     "tbody td tfoot th thead time tr tt u ul var wbr"
 )
 _ATTRIBUTES = (
-    "align alt bgcolor border cellpadding cellspacing class color colspan dir face height hidden id lang nowrap open "
+    "align alt border cellpadding cellspacing class colspan dir face height hidden id lang nowrap open "
     "rowspan size start style title valign width"
 )
 _UNSEEN = "script title template iframe object svg select textarea noembed noframes"
@@ -36,6 +35,7 @@ _PROPERTIES = (
 )
 _FRAME_STYLE = (
     "body { font-family: system-ui, sans-serif; margin: 12px; overflow-wrap: break-word } img { max-width: 100% } "
+    "img:not([src]) { width: auto !important; height: auto; color: gray } "
     "a { color: #0645ad; text-decoration: underline } pre { white-space: pre-wrap }"
 )
 

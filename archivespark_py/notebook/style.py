@@ -2,7 +2,7 @@
 
 STYLE = """
 .asp { --line: #8884; --wash: #8881; --accent: #3d8bd9; font: 13px/1.5 system-ui, sans-serif; max-width: 100% }
-.asp * { box-sizing: border-box }
+.asp * { box-sizing: border-box; scrollbar-width: thin; scrollbar-color: #8888 transparent }
 .asp .asp-dim { opacity: .68; font-weight: normal }
 .asp .asp-title { font-size: 15px; font-weight: 600; overflow-wrap: anywhere }
 .asp .asp-heading { font-weight: 600; margin: 14px 0 5px }

@@ -93,7 +93,8 @@ class Summary:
         if self.bytes:
             figures.append((byte_size(self.bytes), "stored"))
         if self.hours:
-            figures += [(_period(min(self.hours), "day"), "first"), (_period(max(self.hours), "day"), "last")]
+            days = dict.fromkeys(_period(end(self.hours), "day") for end in (min, max))
+            figures.append((" to ".join(days), "UTC"))
         if undated := self.captures - sum(self.hours.values()):
             figures.append((f"{undated:,}", "undated"))
         return figures

@@ -9,7 +9,7 @@ import orjson
 from archivespark_py.notebook.markup import dim, escaped, styled
 from archivespark_py.notebook.plain import counted, one_line, shortened
 
-_TEASER = 100
+_TEASER = 72
 _MOST_CHARACTERS = 20_000
 _MOST_CHILDREN = 500
 _MOST_OPEN = 20
