@@ -5,7 +5,7 @@ from itertools import count, repeat
 from typing import Any
 
 import numpy as np
-from turbohtml import Element, Node
+from turbohtml import Node
 
 from archivespark_py.enrichments.extraction.blocks import cut
 from archivespark_py.enrichments.extraction.vocabulary import label_groups
@@ -93,7 +93,8 @@ class Layout:
         for jump in self._jumps:
             np.maximum(nearest, nearest.take(jump, 0), out=nearest)
         self.labelled = nearest.take(self.owner, 0).T
-        self.wrapped = label_groups(list(map(_wrapper_name, self.page.wrappers))).T
+        wrappers = {span: f"{span.tag} {span.attr('class', '')}" if span else "" for span in set(self.page.wrappers)}
+        self.wrapped = label_groups(list(map(wrappers.__getitem__, self.page.wrappers))).T
 
     def _find_headline(self) -> int | None:
         """Best is an unlinked `h1` that makes up most of the title, but old pages have only a line of bold text."""
@@ -134,7 +135,3 @@ def _numbered(keys: Iterable[Hashable]) -> Array:
     """For each key, the place where it first occurs."""
     first: dict[Hashable, int] = {}
     return np.fromiter(map(first.setdefault, keys, count()), np.intp)
-
-
-def _wrapper_name(wrapper: Element | None) -> str:
-    return "" if wrapper is None else f"{wrapper.tag} {wrapper.attr('class', '')}"
