@@ -24,12 +24,14 @@ class DataSpec(ABC):
         resolves_revisits: Whether `read` gives a revisit its payload. If not, the engine reads its original too.
         remote: Whether `read` waits on a network, so that it gains from large batches.
         locations: The paths that it reads, which no output may replace.
+        spark_frame: A Spark DataFrame that holds the index. Each partition is then some of its rows, as a Polars frame.
     """
 
     table_names: ClassVar[tuple[str, ...]] = ("records",)
     resolves_revisits: bool = False
     remote: bool = False
     locations: tuple[str, ...] = ()
+    spark_frame: Any = None
 
     def columns(self) -> Mapping[str, pl.DataType]:
         """Index columns beside the standard ones. Those that start with `_` reach `read`, but not the user."""

@@ -73,20 +73,20 @@ class _Execution:
             case Operation(work=LookUp(original=original)):
                 return self._looked_up(frames, original, stage.keep, stops_early), 1
             case Operation(work=Head(count=count)):
-                return _head(frames, count, stage.keep), 1
+                return first_rows(frames, count, stage.keep), 1
         operations = _operations(stages, row_wise=stage.is_row_wise)
         if stage.is_row_wise:
-            return (_applied(operations, frame.lazy()).collect(engine="in-memory") for frame in frames), len(operations)
+            return (applied(operations, frame.lazy()).collect(engine="in-memory") for frame in frames), len(operations)
         return self._on_all_rows(frames, operations), len(operations)
 
     def _source(self, leading: Sequence[Operation]) -> Frames:
         if stored := self._plan.query.stored:
             for rows in stored.batches() if stored.batches else [stored_rows(stored, self._run)]:
-                yield _applied(leading, keeping(rows.lazy(), self._plan.columns)).collect()
+                yield applied(leading, keeping(rows.lazy(), self._plan.columns)).collect()
         else:
             self._run.progress.begin(READING_INDEX)
             scan = planned_scan(self._run, self._plan)
-            yield from index_rows(self._spec, scan, lambda frame: _applied(leading, as_slots(self._plan, frame)))
+            yield from index_rows(self._spec, scan, lambda frame: applied(leading, as_slots(self._plan.columns, frame)))
 
     def _counted(self, frames: Frames) -> Frames:
         for frame in frames:
@@ -94,21 +94,13 @@ class _Execution:
             yield frame
 
     def _on_all_rows(self, frames: Frames, operations: Sequence[Operation]) -> Frames:
-        spool = Spool(frames, self._run)
-        result = _applied([self._with_right_side(operation) for operation in operations], spool.lazy())
-        empty = True
-        for frame in result.collect_batches() if spool.is_on_disk else [result.collect()]:
-            empty = False
-            yield frame
-        if empty:
-            yield pl.DataFrame(schema=result.collect_schema())
+        yield from on_all_rows(frames, map(self._with_right_side, operations), self._run)
 
     def _with_right_side(self, operation: Operation) -> Operation:
         join = operation.work
         if not isinstance(join, Join) or not isinstance(join.right, Query):
             return operation
-        needed = {*operation.keep, *(slot.id for slot in join.right_keys)}
-        right = replace(join.right, outputs={name: slot for name, slot in join.right.outputs.items() if name in needed})
+        right = needed_of(join.right, join, operation.keep)
         return replace(
             operation, work=replace(join, right=Spool(LocalEngine().frames(right, self._run), self._run).lazy())
         )
@@ -134,6 +126,23 @@ class _Execution:
         yield from results if stage.is_typed else Spool(results, self._run)
 
 
+def on_all_rows(frames: Iterable[pl.DataFrame], operations: Iterable[Operation], run: Run) -> Frames:
+    spool = Spool(frames, run)
+    result = applied(operations, spool.lazy())
+    empty = True
+    for frame in result.collect_batches() if spool.is_on_disk else [result.collect()]:
+        empty = False
+        yield frame
+    if empty:
+        yield pl.DataFrame(schema=result.collect_schema())
+
+
+def needed_of(right: Query, join: Join, keep: Iterable[str]) -> Query:
+    """The right side of a join, without the columns that nothing reads."""
+    needed = {*keep, *(slot.id for slot in join.right_keys)}
+    return replace(right, outputs={name: slot for name, slot in right.outputs.items() if name in needed})
+
+
 def stored_rows(stored: Stored, run: Run) -> pl.DataFrame:
     if stored.rows is None:
         stored.rows = pl.concat(LocalEngine().frames(stored.query, run))
@@ -150,13 +159,13 @@ def _operations(stages: Iterable[Operation | Pass], row_wise: bool) -> list[Oper
     return list(takewhile(lambda operation: operation.is_row_wise, operations)) if row_wise else operations
 
 
-def _applied(operations: Iterable[Operation], frame: pl.LazyFrame) -> pl.LazyFrame:
+def applied(operations: Iterable[Operation], frame: pl.LazyFrame) -> pl.LazyFrame:
     for operation in operations:
         frame = operation.apply(frame)
     return frame
 
 
-def _head(frames: Frames, count: int, keep: Sequence[str]) -> Frames:
+def first_rows(frames: Frames, count: int, keep: Sequence[str]) -> Frames:
     with closing(frames):
         for frame in frames:
             yield keeping(frame.lazy().head(count), keep).collect(engine="in-memory")

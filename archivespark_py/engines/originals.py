@@ -9,12 +9,13 @@ import polars as pl
 from archivespark_py.engines.fetching import ORIGINAL, warc_headers
 from archivespark_py.engines.lazy_source import lazy_source
 from archivespark_py.engines.run import Run
-from archivespark_py.engines.scanning import index_rows, scan_for
+from archivespark_py.engines.scanning import Prepare, index_rows, scan_for
 from archivespark_py.engines.spool import Spool
 from archivespark_py.enrichments.shipping import pack
 from archivespark_py.formats.digests import EMPTY_DIGESTS
 from archivespark_py.formats.record import Headers
 from archivespark_py.index.revisits import find_originals, likely_originals
+from archivespark_py.index.scan import Scan
 from archivespark_py.index.schema import REVISIT_MIME
 from archivespark_py.plan.query import index_schema
 from archivespark_py.plan.slots import CAPTURE, Original
@@ -30,6 +31,8 @@ class Originals:
 
     With `stops_early`, the index is read only as far as needed to settle the revisits at hand.
     """
+
+    _holds_start = True
 
     def __init__(self, spec: DataSpec, run: Run, stops_early: bool) -> None:
         self._spec, self._run, self._stops_early = spec, run, stops_early
@@ -62,7 +65,7 @@ class Originals:
         revisits = rows.filter(IS_REVISIT).select(pl.col(CAPTURE + name).alias(name) for name in columns).collect()
         if revisits.is_empty():
             return revisits
-        while not self._is_whole and self._start.height < _HELD_ROWS:
+        while self._holds_start and not self._is_whole and self._start.height < _HELD_ROWS:
             if self._stops_early and self._start.height:
                 found = likely_originals(revisits, lambda: self._start.lazy().select(columns))
                 settled = (found["digest"] == revisits["digest"]) & ~found["digest"].is_in(EMPTY_DIGESTS)
@@ -89,10 +92,13 @@ class Originals:
             assert limit is None
             scan = scan_for(self._run, {*columns, *(() if condition is None else condition.meta.root_names())})
             wanted = pl.lit(True) if condition is None else condition
-            with closing(index_rows(self._spec, scan, lambda frame: frame.filter(wanted).select(columns))) as frames:
+            with closing(self._index_rows(scan, lambda frame: frame.filter(wanted).select(columns))) as frames:
                 yield from frames
 
         return lazy_source(self._schema, rows)
+
+    def _index_rows(self, scan: Scan, prepare: Prepare) -> Generator[pl.DataFrame]:
+        return index_rows(self._spec, scan, prepare)
 
     def _read_headers(self, revisits: pl.DataFrame) -> list[Headers | None]:
         limits = self._run.settings.limits

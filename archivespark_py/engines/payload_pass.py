@@ -39,12 +39,16 @@ class _Unfit(Exception):
         self.reasons = reasons
 
 
+def program_of(stage: Pass) -> bytes:
+    return compile_rounds([[slot.enrichment for slot in enrich.makes] for enrich in stage.rounds])
+
+
 class PayloadPass:
     """Runs a `Pass`. Frames come with `ORIGINAL` attached where the spec leaves revisits to the engine."""
 
-    def __init__(self, stage: Pass, spec: DataSpec, run: Run) -> None:
+    def __init__(self, stage: Pass, spec: DataSpec, run: Run, program: bytes | None = None) -> None:
         self._stage, self._spec, self._run = stage, spec, run
-        self._program = compile_rounds([[slot.enrichment for slot in enrich.makes] for enrich in stage.rounds])
+        self._program = program or program_of(stage)
 
     def frames(self, selection: Iterable[pl.DataFrame], total_bytes: int | None) -> Generator[pl.DataFrame]:
         """Without `total_bytes` the run may stop early, so batches start with one row."""

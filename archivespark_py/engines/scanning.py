@@ -27,7 +27,7 @@ type Prepare = Callable[[pl.LazyFrame], pl.LazyFrame]
 def scan_for(run: Run, columns: Iterable[str]) -> Scan:
     """A scan of the unfiltered index."""
     return Scan(
-        frozenset(columns) or frozenset({"timestamp"}),
+        frozenset(columns) or frozenset({"meta"}),
         limits=run.settings.limits,
         report=run.note,
         progress=partial(run.progress.advance, READING_INDEX),
@@ -41,8 +41,8 @@ def planned_scan(run: Run, plan: Plan) -> Scan:
     return replace(scan, bounds=plan.bounds, filters=plan.filters, stops_early=plan.stops_early())
 
 
-def as_slots(plan: Plan, frame: pl.LazyFrame) -> pl.LazyFrame:
-    return keeping(frame.select(pl.all().name.prefix(CAPTURE)), plan.columns)
+def as_slots(columns: Sequence[str], frame: pl.LazyFrame) -> pl.LazyFrame:
+    return keeping(frame.select(pl.all().name.prefix(CAPTURE)), columns)
 
 
 def partition_rows(spec: DataSpec, scan: Scan, prepare: Prepare, partition: Any) -> Generator[pl.DataFrame]:

@@ -61,14 +61,24 @@ def write_output(
 ) -> int:
     """Write all or nothing, and return the number of rows. `counted` holds the rows when `parts` needs their total."""
     with staged(destination.path, destination.overwrite, destination.inputs) as path:
-        if not destination.is_folder:
-            return write_file(frames, writer, path)
-        path.mkdir()
-        numbered = _in_parts(counted(frames), destination.parts) if destination.parts else _by_size(frames)
-        return sum(
-            write_file((frame for _, frame in part), writer, path / destination.part_name(number, writer))
-            for number, part in groupby(numbered, key=lambda pair: pair[0])
-        )
+        return write_parts(frames, writer, destination, path, counted)
+
+
+def write_parts(
+    frames: Iterable[pl.DataFrame],
+    writer: Writer,
+    destination: Destination,
+    path: Path,
+    counted: Callable[[Iterable[pl.DataFrame]], Counted],
+) -> int:
+    if not destination.is_folder:
+        return write_file(frames, writer, path)
+    path.mkdir()
+    numbered = _in_parts(counted(frames), destination.parts) if destination.parts else by_size(frames)
+    return sum(
+        write_file((frame for _, frame in part), writer, path / destination.part_name(number, writer))
+        for number, part in groupby(numbered, key=lambda pair: pair[0])
+    )
 
 
 def write_file(frames: Iterable[pl.DataFrame], writer: Writer, path: Path) -> int:
@@ -103,7 +113,7 @@ def compressed(path: Path) -> Iterator[BinaryIO]:
                 yield file
 
 
-def _by_size(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[int, pl.DataFrame]]:
+def by_size(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[int, pl.DataFrame]]:
     number, size = 0, 0
     for frame in frames:
         if size >= _PART_BYTES and frame.height:
