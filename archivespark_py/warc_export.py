@@ -51,14 +51,14 @@ def save_warc(
         if destination.is_folder:
             path.mkdir()
         else:
-            index = outputs.enter_context(staged(_index_name(destination.path), destination.overwrite))
+            index = outputs.enter_context(staged(index_name(destination.path), destination.overwrite))
         selection = Spool((frame.select(pl.all().name.prefix(CAPTURE)) for frame in captures), run)
         rows = _with_originals(selection, spec, run)
         if companions:
             rows = rows.sort([name for name in _PLACE if name in index_schema(spec)], maintain_order=True)
         export = _Export(spec, run, destination, companions)
         for archive in export.write(Spool(_batches_of(rows), run), path):
-            _write_index(archive, Path(_index_name(str(archive))) if destination.is_folder else index, run)
+            _write_index(archive, Path(index_name(str(archive))) if destination.is_folder else index, run)
         return export.written
 
 
@@ -142,7 +142,7 @@ class _Export:
             passed_bytes += int(sizes.sum())
 
 
-def _index_name(archive: str) -> str:
+def index_name(archive: str) -> str:
     return re.sub(r"(?i)(\.warc)?(\.gz|\.zst)?$", ".cdx", archive, count=1)
 
 

@@ -38,12 +38,13 @@ def run_job(
     with importing_from(job):
         if spark is None:  # a worker starts while this process imports Polars
             processes.warm_up(1)
-        from archivespark_py.jobs import running, trying
         from archivespark_py.jobs.outputs import prepare
+        from archivespark_py.jobs.running import run
+        from archivespark_py.jobs.trying import print_cost, print_sample
 
         prepared = prepare(job, workers, spark)
         if dry_run:
-            return trying.print_cost(prepared, retry)
+            return print_cost(prepared, retry)
         if sample is not None:
-            return trying.print_sample(prepared, sample)
-        return running.run(prepared, retry)
+            return print_sample(prepared, sample)
+        return run(prepared, retry)

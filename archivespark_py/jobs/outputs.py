@@ -1,21 +1,22 @@
 """Turns a job into one query for each output. This meets every mistake that the file's form does not show."""
 
 import glob
-import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Generator
 from contextlib import chdir
 from dataclasses import dataclass
-from functools import partial
 from itertools import permutations
 from pathlib import Path
-from typing import Any, cast
+from tempfile import TemporaryDirectory
+from typing import Any, NoReturn, cast
+
+import polars as pl
 
 from archivespark_py.dataset import Dataset
 from archivespark_py.engines.base import Engine
 from archivespark_py.engines.run import Run
 from archivespark_py.errors import ArchiveSparkError
-from archivespark_py.jobs.job_file import Job, Table, output_key, suggestion
+from archivespark_py.jobs.job_file import Job, Table, output_key
 from archivespark_py.jobs.steps import with_steps
 from archivespark_py.jobs.user_code import Names, users_mistakes
 from archivespark_py.limits import Limits
@@ -26,23 +27,13 @@ from archivespark_py.specs import DataSpec, WarcSpec
 from archivespark_py.specs.detect import Source
 from archivespark_py.storage.files import is_remote
 from archivespark_py.writers.base import Writer
+from archivespark_py.writers.choice import FORMATS, extension_of, format_of
 from archivespark_py.writers.output import Destination
-
-# The words and extensions that name a format, and how its `save_as_` method ends.
-_FORMATS = {
-    **{name: name for name in ("parquet", "json", "csv", "text", "cdx", "warc", "files")},
-    "jsonl": "json",
-    "ndjson": "json",
-    "tsv": "csv",
-    "txt": "text",
-    "cdxj": "cdx",
-}
-_NOT_ROWS = ("warc", "files")
 
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """`save` writes it whole to any path. Formats that are made of rows have a `writer` too, for the `query`."""
+    """`query` is what its format needs of the `dataset`. WARC and files have no `writer`, but `save` its rows."""
 
     number: int
     format: str
@@ -50,7 +41,7 @@ class Output:
     dataset: Dataset
     query: Query
     writer: Writer | None
-    save: Callable[[str], Report]
+    options: Table
 
     @property
     def path(self) -> Path:
@@ -58,7 +49,19 @@ class Output:
 
     @property
     def is_folder(self) -> bool:
-        return self.format == "files" or self.destination.is_folder
+        return self.destination.is_folder
+
+    @property
+    def paths(self) -> list[Path]:
+        """A WARC file has its index beside it."""
+        if self.format != "warc" or self.is_folder:
+            return [self.path]
+        from archivespark_py.warc_export import index_name
+
+        return [self.path, Path(index_name(self.destination.path))]
+
+    def save(self, frames: Generator[pl.DataFrame], path: str) -> Report:
+        return _through(self.dataset, _Replay(frames)).save(path, self.format, **self.options)
 
 
 @dataclass(frozen=True)
@@ -120,59 +123,74 @@ def _local(job: Job, text: str) -> str:
     return os.path.realpath(location)
 
 
-class _Recorder:
-    """Stands in for the engine, to learn what a `save_as_` method asks of it."""
+class _Asked(BaseException):
+    def __init__(self, query: Query, writer: Writer | None = None, parts: int | None = None) -> None:
+        self.query, self.writer, self.parts = query, writer, parts
 
-    def save(self, query: Query, run: Run, writer: Writer, destination: Destination) -> int:
-        self.query, self.writer = query, writer
-        return 0
+
+class _Listener:
+    """Stands in for the engine, to learn what saving asks of it."""
+
+    def save(self, query: Query, run: Run, writer: Writer, destination: Destination) -> NoReturn:
+        raise _Asked(query, writer, destination.parts)
+
+    def frames(self, query: Query, run: Run) -> NoReturn:
+        raise _Asked(query)
+
+
+@dataclass(frozen=True)
+class _Replay:
+    """Stands in for the engine, with the rows that it would give."""
+
+    rows: Generator[pl.DataFrame]
+
+    def frames(self, query: Query, run: Run) -> Generator[pl.DataFrame]:
+        return self.rows
+
+
+def _through(dataset: Dataset, engine: _Listener | _Replay) -> Dataset:
+    return Dataset(dataset._query, dataset._scope, cast(Engine, engine), dataset._settings)
 
 
 def _output(job: Job, number: int, table: Table, shared: Dataset, names: Names) -> Output:
     with job.at(output_key(number, "path")):
-        destination = Destination(_local(job, table["path"]) + "/" * table["path"].strip().endswith(("/", "\\")))
+        path = _local(job, table["path"]) + "/" * table["path"].strip().endswith(("/", "\\"))
     with job.at(output_key(number, "format")):
-        word = _format_word(table, destination)
-    dataset = with_steps(shared, table, output_key(number, ""), job, names)
-    format = _FORMATS[word]
-    options = ({"cdxj": True} if word == "cdxj" else {}) | table.get("options", {})
-    save = partial(getattr(dataset, f"save_as_{format}"), **options)
-    with job.at(output_key(number, "options" if "options" in table else "format")), users_mistakes():
+        format = _format(path, table.get("format"))
+    path = os.path.join(path, "") if format == "files" else path
+    dataset, options = with_steps(shared, table, output_key(number, ""), job, names), table.get("options", {})
+    with job.at(output_key(number, "options" if options else "format")), users_mistakes():
         if "parts" in options or "overwrite" in options:
             raise ArchiveSparkError("a job decides on `parts` and `overwrite` itself. Leave them out.")
-        inspect.signature(save.func).bind(destination.path, **options)
-        if format in _NOT_ROWS:
-            return Output(number, format, destination, dataset, dataset._query, None, save)
-        recorder = _Recorder()
-        recording = Dataset(dataset._query, dataset._scope, cast(Engine, recorder), dataset._settings)
-        getattr(recording, save.func.__name__)(destination.path, **options)
-    return Output(number, format, destination, dataset, recorder.query, recorder.writer, save)
+        try:
+            with TemporaryDirectory() as nowhere:
+                trial = os.path.join(nowhere, Path(path).name) + "/" * path.endswith(("/", os.sep))
+                _through(dataset, _Listener()).save(trial, format, **options)
+        except _Asked as asked:
+            destination = Destination(path, parts=asked.parts)
+            return Output(number, format, destination, dataset, asked.query, asked.writer, options)
+    raise AssertionError(f"saving as {format} ran no query")
 
 
-def _format_word(table: Table, destination: Destination) -> str:
-    name = Path(destination.path).name.lower().removesuffix(destination.compression)
-    extension = os.path.splitext(name)[1].removeprefix(".")
-    by_name = extension if extension in _FORMATS else "parquet" if destination.is_folder else None
-    word: str | None = table.get("format", "").strip().lower() or by_name
-    if word is None:
-        raise ArchiveSparkError(f"it is missing, and '{table['path']}' does not tell it. {suggestion('', _FORMATS)}")
-    if word not in _FORMATS:
-        raise ArchiveSparkError(f"there is no format '{word}'. {suggestion(word, _FORMATS)}")
-    if _FORMATS.get(extension, "text") not in (_FORMATS[word], "text"):
-        raise ArchiveSparkError(f"'{word}' does not go with the name '{table['path']}'. Change one of the two.")
-    return word
+def _format(path: str, given: str | None) -> str:
+    """A folder is Parquet unless it says otherwise."""
+    named = next((name for name, extensions in FORMATS.items() if extension_of(path) in extensions), None)
+    format = format_of(path, given or named or ("parquet" if Destination(path).is_folder else None))
+    if named not in (None, "text", format) and {named, format} not in ({"csv", "tsv"}, {"cdx", "cdxj"}):
+        raise ArchiveSparkError(f"'{format}' does not go with the name '{Path(path).name}'. Change one of the two.")
+    return format
 
 
 def _check_apart(prepared: Prepared) -> None:
     job = prepared.job
     for output, other in permutations(prepared.outputs, 2):
-        if output.path.is_relative_to(other.path):
+        if any(path.is_relative_to(taken) for path in output.paths for taken in other.paths):
             with job.at(output_key(output.number, "path")):
                 raise ArchiveSparkError(f"it is, or lies in, {output_key(other.number, 'path')}. Give each its own.")
-    inputs = [os.path.realpath(path) for path in prepared.spec.locations if not is_remote(path)]
+    inputs = [Path(path).resolve() for path in prepared.spec.locations if not is_remote(path)]
     for output in prepared.outputs:
         with job.at(output_key(output.number, "path")):
-            if any(Path(path).is_relative_to(output.path) for path in (job.path, prepared.manifest, *inputs)):
+            if any(path.is_relative_to(output.path) for path in (job.path, prepared.manifest, *inputs)):
                 raise ArchiveSparkError(f"'{output.path}' is or holds the job, its manifest or source. Name another.")
             if os.path.ismount(output.path):
                 raise ArchiveSparkError(f"'{output.path}' is a mount point. Name a folder inside it.")

@@ -57,7 +57,9 @@ def _inputs(prepared: Prepared) -> list[dict[str, Any]] | None:
     if not isinstance(prepared.spec, FileCollection):
         return None
     job, files = prepared.job, prepared.spec.files
-    own = [str(path) for path in (job.path, prepared.manifest, *(output.path for output in prepared.outputs))]
+    own = [
+        str(path) for path in (job.path, prepared.manifest, *(path for one in prepared.outputs for path in one.paths))
+    ]
     inside = tuple(path + os.sep for path in own)
     inputs = [file for file in files if file.path not in own and not file.path.startswith(inside)]
     return [{"path": redact(job.relative(file.path)), "size": file.size, "version": file.version} for file in inputs]
@@ -68,8 +70,8 @@ def _libraries(prepared: Prepared) -> dict[str, str]:
     versions = {"archivespark-py": __version__, "python": ".".join(platform.python_version_tuple()[:2])}
     with suppress(metadata.PackageNotFoundError):
         for requirement in metadata.requires("archivespark-py") or ():
-            if name := _REQUIREMENT.match(requirement):
-                versions |= _installed(name[0])
+            if match := _REQUIREMENT.match(requirement):
+                versions |= _installed(match[0])
     own = prepared.names.own.values()
     homes = (one.__name__ if isinstance(one, ModuleType) else getattr(one, "__module__", None) for one in own)
     for name in sorted({home.partition(".")[0] for home in homes if isinstance(home, str)} - sys.stdlib_module_names):

@@ -47,7 +47,7 @@ class Publisher:
                         f"'{actual}' has changed since the job wrote it, so the job will not replace it. "
                         "Move or delete it, and it will be written again."
                     )
-                elif path == output.path or path in in_the_way or path.name.startswith("part-"):
+                elif not output.is_folder or path in in_the_way or path.name.startswith("part-"):
                     raise ArchiveSparkError(
                         f"'{actual}' exists, and this job did not write it. Move it, or the output."
                     )
@@ -68,7 +68,10 @@ class Publisher:
             own = owned[output]
             replaced.update(map(self._job.relative, (*own, *files)))
             output.path.parent.mkdir(parents=True, exist_ok=True)
-            (_replace_folder if output.is_folder else _replace_file)(output.path, own, files)
+            if output.is_folder:
+                _replace_folder(output.path, own, files)
+            else:
+                _replace_files(own, files)
         self._ledger.set_written([*(pair for pair in self._known if pair[0] not in replaced), *new])
 
 
@@ -86,16 +89,17 @@ def _files_of(output: Output) -> Iterator[tuple[Path, Path]]:
         kind = "folder" if path.is_dir() else "file"
         raise ArchiveSparkError(f"the {kind} '{path}' is in the way. Move it, or the output.")
     if not output.is_folder:
-        yield from [(path, path)] * path.exists()
+        yield from ((one, one) for one in output.paths if one.exists())
         return
     actual = aside if aside.is_dir() else path
     for folder, _, names in actual.walk():
         yield from ((path / folder.relative_to(actual) / name, folder / name) for name in names)
 
 
-def _replace_file(path: Path, own: Mapping[Path, Written], files: Files) -> None:
-    if path not in own or own[path].sha256 != files[path].written.sha256:
-        _place(files[path].source, path, _aside(path))
+def _replace_files(own: Mapping[Path, Written], files: Files) -> None:
+    for path, file in files.items():
+        if path not in own or own[path].sha256 != file.written.sha256:
+            _place(file.source, path, _aside(path))
 
 
 def _replace_folder(path: Path, own: Mapping[Path, Written], files: Files) -> None:

@@ -34,12 +34,16 @@ _WRITERS = 2
 
 
 class JobRun(Run):
-    """Can tell the problems of some captures from the others'. Its scratch folder is one that the next run clears."""
+    """Can tell the problems of some captures from the others'."""
 
     def __init__(self, settings: Settings, scratch: Path) -> None:
         super().__init__(settings)
-        self.scratch = scratch
+        self._folder = scratch
         self._by_place: dict[tuple[str | None, int | None], set[Problem]] = defaultdict(set)
+
+    @property
+    def scratch(self) -> Path:
+        return self._folder
 
     def note(self, problem: Problem) -> None:
         with self._lock:

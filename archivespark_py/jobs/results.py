@@ -41,28 +41,20 @@ def from_parts(target: Target, parts: Sequence[PartFile], folder: Path, run: Run
 
 def in_one_go(output: Output, engine: Engine, run: Run) -> Result:
     """For an output that has no parts to keep."""
-    if output.writer:
-        return _saved(output, replace(output.query, steps=planned_steps(output.query)), engine, run)
-    with warnings.catch_warnings(action="ignore", category=ArchiveWarning):
-        report = output.save(_stage(output, run))
-    run.count(selected=report.selected, fetched=report.fetched, bytes_read=report.bytes_read)
-    run.note_all(report.problems)
-    steps = [Kept(step=label, kept=None) for label in labels(planned_steps(output.query))]
-    return Result(report.written, steps, _staged_files(output, run))
+    return _saved(output, replace(output.query, steps=planned_steps(output.query)), engine, run)
 
 
 def _saved(output: Output, query: Query, engine: Engine, run: Run) -> Result:
-    assert output.writer
-    tallied = Tallied(query, engine)
-    rows = engine.save(tallied.query, run, output.writer, replace(output.destination, path=_stage(output, run)))
-    return Result(rows, tallied.counts(rows, run), _staged_files(output, run))
-
-
-def _stage(output: Output, run: Run) -> str:
-    return str(run.scratch / str(output.number) / output.path.name) + "/" * output.is_folder
-
-
-def _staged_files(output: Output, run: Run) -> Files:
-    stage = Path(_stage(output, run))
-    paths = sorted(path for path in stage.rglob("*") if path.is_file()) if output.is_folder else [stage]
-    return {output.path / path.relative_to(stage): Finished(path, Written.of(path)) for path in paths}
+    tallied, folder = Tallied(query, engine), run.scratch / str(output.number)
+    stage = str(folder / output.path.name) + "/" * output.is_folder
+    if output.writer:
+        rows = engine.save(tallied.query, run, output.writer, replace(output.destination, path=stage))
+    else:
+        with warnings.catch_warnings(action="ignore", category=ArchiveWarning):
+            report = output.save(engine.frames(tallied.query, run), stage)
+        run.count(fetched=report.fetched, bytes_read=report.bytes_read)
+        run.note_all(report.problems)
+        rows = report.written
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    files = {output.path.parent / path.relative_to(folder): Finished(path, Written.of(path)) for path in paths}
+    return Result(rows, tallied.counts(rows, run), files)

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -27,7 +28,8 @@ PARTS = "parts"
 
 def run(prepared: Prepared, retry: bool) -> JobReport:
     started, facts = _now(), provenance(prepared)
-    with ledgers.opened(prepared.work) as ledger, JobRun(prepared.source._settings, _scratch(prepared)) as run:
+    settings = prepared.source._settings
+    with ledgers.opened(prepared.work) as ledger, _scratch(prepared) as scratch, JobRun(settings, scratch) as run:
         last = Manifest.read(prepared.manifest)
         publisher = Publisher(prepared.job, ledger, last.files() if last else ())
         if last and is_up_to_date(prepared, last, facts, publisher) and not (retry and last.fields["problems"]):
@@ -96,10 +98,15 @@ def _from_parts(
     return results, shares, len(shares) - len(missing)
 
 
-def _scratch(prepared: Prepared) -> Path:
+@contextmanager
+def _scratch(prepared: Prepared) -> Iterator[Path]:
+    """In the work folder, where the next run clears what a killed one left, and outputs can be linked from."""
     shutil.rmtree(scratch := prepared.work / "scratch", ignore_errors=True)
     scratch.mkdir()
-    return scratch
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _forget_other_parts(ledger: Ledger, parts: Sequence[Part], folder: Path) -> None:

@@ -8,7 +8,8 @@ import polars as pl
 from archivespark_py.engines.program import only_if
 from archivespark_py.enrichments.base import Column, Enrichment
 from archivespark_py.jobs.phases import Phases
-from archivespark_py.plan.slots import CAPTURE, Enriched, Formula, Slot, formula_on, new_id, with_inputs
+from archivespark_py.plan.query import capture_slots
+from archivespark_py.plan.slots import Enriched, Formula, Slot, formula_on, new_id, with_inputs
 from archivespark_py.plan.steps import Filter
 
 
@@ -21,7 +22,7 @@ class SharedRead:
 
     def __init__(self, phases: Sequence[Phases], flags: Sequence[Slot | None]) -> None:
         """An output's flag tells the rows that it chose; it has none if it chose all."""
-        self._made: dict[tuple[str, str | None], Slot] = {}
+        self._made: dict[tuple[str, Slot | None], Slot] = {}
         self.values = [self._of_output(one, flag) for one, flag in zip(phases, flags, strict=True)]
 
     @property
@@ -30,12 +31,11 @@ class SharedRead:
 
     def _of_output(self, phases: Phases, gate: Slot | None) -> dict[str, Slot]:
         values: dict[str, Slot] = {}
+        captures = {slot.id for slot in capture_slots(phases.query.spec).values()}
         reshaped = {slot.id for step in phases.each for slot in step.makes}
 
         def is_shared(slot: Enriched) -> bool:
-            return slot.reads_record and all(
-                source.id.startswith(CAPTURE) and not source.inputs for source in slot.inputs
-            )
+            return slot.reads_record and all(source.id in captures for source in slot.inputs)
 
         def take(slots: Sequence[Slot]) -> None:
             for slot in with_inputs(slots):
@@ -55,7 +55,7 @@ class SharedRead:
         return values
 
     def _gated(self, slot: Enriched, gate: Slot | None) -> Slot:
-        key = slot.id, gate and gate.id
+        key = slot.id, gate
         if key not in self._made:
             shared = replace(slot, id=new_id(slot.label))
             if gate:
@@ -66,7 +66,7 @@ class SharedRead:
         return self._made[key]
 
     def _narrowed(self, gate: Slot | None, condition: Slot, values: dict[str, Slot]) -> Slot:
-        key = f"where {condition.id}", gate and gate.id
+        key = f"where {condition.id}", gate
         if key not in self._made:
             both = (_on_shared(condition, values, gate), *filter(None, [gate]))
             self._made[key] = formula_on("gate", pl.all_horizontal(slot.column for slot in both), pl.Boolean(), both)

@@ -26,7 +26,8 @@ class Target:
     def is_made_of_parts(self) -> bool:
         """Whether the parts are the output's own files. If not, they hold the rows that it is made from."""
         is_typed = all(slot.dtype is not None for slot in self.phases.query.outputs.values())
-        return self.output.is_folder and not self.phases.across and is_typed
+        is_divisible = self.output.writer is not None and self.output.is_folder and not self.output.destination.parts
+        return is_divisible and is_typed and not self.phases.across
 
     @property
     def part_columns(self) -> Mapping[str, Slot]:
@@ -37,8 +38,7 @@ class Target:
 
     @property
     def part_writer(self) -> Writer:
-        assert self.output.writer
-        return self.output.writer if self.is_made_of_parts else _FrameWriter()
+        return self.output.writer if self.output.writer and self.is_made_of_parts else _FrameWriter()
 
     @property
     def part_compression(self) -> str:
@@ -60,7 +60,7 @@ class Target:
 
 
 def targets_of(outputs: Iterable[Output]) -> list[Target]:
-    return [Target(output, phases) for output in outputs if output.writer and (phases := phases_of(output.query))]
+    return [Target(output, phases) for output in outputs if (phases := phases_of(output.query))]
 
 
 class _FrameWriter(Writer):

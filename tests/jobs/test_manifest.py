@@ -54,8 +54,7 @@ def test_the_manifest_names_the_models_in_use(project):
     need(any(metadata.distributions(name="en_core_web_sm")), "spaCy's English model")
     project.archive("a", "one")
     project.run(
-        project.PAGES
-        + "where = 'status = 0'\n[[output]]\npath = 'x/'\nwhere = \"status = 0 AND main_text <> ''\"\nenrich = 'Entities'"
+        "source = 'crawl'\n[[output]]\npath = 'x/'\nwhere = \"status = 0 AND main_text <> ''\"\nenrich = 'Entities'"
     )
     models = project.manifest["models"]
     assert models["en_core_web_sm"] == metadata.version("en_core_web_sm")

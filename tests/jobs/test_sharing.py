@@ -113,10 +113,14 @@ def test_a_line_that_an_index_has_twice_gives_two_rows_to_each_output(project):
 
 
 def test_values_of_no_declared_type_get_one_type_in_the_whole_output(project):
-    project.archive("a", "none"), project.archive("b", "1")
+    project.archive("a", "null"), project.archive("b", "1")
     project.write(
         "mine.py",
-        "from archivespark_py.enrichments import *\nN = HtmlText.of(Html.first('title')).map('n', lambda t: None if t == 'none' else eval(t))",
+        """
+        import json
+        from archivespark_py.enrichments import Html, HtmlText
+        N = HtmlText.of(Html.first("title")).map("n", lambda title: json.loads(title))
+        """,
     )
     project.run("source = 'crawl'\nmodules = 'mine'\n[[output]]\npath = 'pages'\nenrich = { n = 'N' }\nselect = 'n'")
     project.archive("c", "2.5")
@@ -126,7 +130,7 @@ def test_values_of_no_declared_type_get_one_type_in_the_whole_output(project):
 
 def test_each_format_is_what_its_save_method_writes(project):
     project.archive("a", "one"), project.archive("b", "two")
-    project.run("""
+    report = project.run("""
         source = "crawl"
         where = "title <> ''"
         output = [
@@ -134,6 +138,7 @@ def test_each_format_is_what_its_save_method_writes(project):
             { path = "out.csv", select = ["url", "title"] },
             { path = "out.txt", select = "title" },
             { path = "out.cdxj" },
+            { path = "graph/", format = "gexf", select = ["url AS source", "title AS target"] },
             { path = "out.warc.gz" },
             { path = "bodies", format = "files" },
         ]
@@ -147,7 +152,9 @@ def test_each_format_is_what_its_save_method_writes(project):
     ]
     assert read("out.txt").split() == [b"one", b"two"]
     assert read("out.cdxj").startswith(b'org,example)/one 20200101000000 {"url"')
-    assert load(project.folder / "out.warc.gz").map_values("title") == ["one", "two"]
+    assert load(project.folder / "out.cdx").map_values("title") == ["one", "two"]
+    assert read("graph/part-00000.gexf").count(b"<edge ") == 2
+    assert report.fetched <= 4  # the WARC is copied from the archives
     bodies = {path.read_bytes() for path in (project.folder / "bodies").rglob("*") if path.is_file()}
     assert bodies >= {b"<title>one</title>", b"<title>two</title>"}
     assert not project.run().changed
