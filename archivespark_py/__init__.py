@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from archivespark_py.errors import ArchiveWarning as ArchiveWarning
     from archivespark_py.errors import RecordError as RecordError
     from archivespark_py.formats.record import Record as Record
+    from archivespark_py.jobs import JobReport as JobReport
+    from archivespark_py.jobs import run_job as run_job
     from archivespark_py.limits import Limits as Limits
     from archivespark_py.loading import ArchiveSpark as ArchiveSpark
     from archivespark_py.loading import load as load
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from archivespark_py.specs import UrlSpec as UrlSpec
     from archivespark_py.specs import WaczSpec as WaczSpec
     from archivespark_py.specs import WarcSpec as WarcSpec
+    from archivespark_py.verification import verify as verify
 
 __version__ = "0.1.0"
 __getattr__, __dir__ = on_first_use(
@@ -54,11 +57,13 @@ __getattr__, __dir__ = on_first_use(
         ".enrichments.base": "Enrichment enrichment",
         ".errors": "ArchiveSparkError ArchiveWarning RecordError",
         ".formats.record": "Record",
+        ".jobs": "JobReport run_job",
         ".limits": "Limits",
         ".loading": "ArchiveSpark load",
         ".predicates": "between_dates has_content has_date has_domain has_language has_mime "
         "has_status has_url has_url_pattern has_url_prefix",
         ".report": "Problem Report",
         ".specs": "CdxServerSpec CdxSpec CommonCrawlSpec DataSpec FileSpec UrlSpec WaczSpec WarcSpec",
+        ".verification": "verify",
     },
 )

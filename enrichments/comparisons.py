@@ -23,14 +23,14 @@ def is_not_empty(value: Any) -> bool:
 
 def difference(versions: dict[str, Any]) -> Difference:
     """The sentences of a text, or elements of a list, that only one of two versions has. Moving one is no change."""
-    now, before = Counter(_passages(versions["now"])), Counter(_passages(versions["before"]))
+    now, before = Counter(passages(versions["now"])), Counter(passages(versions["before"]))
     return {"added": list((now - before).elements()), "removed": list((before - now).elements())}
 
 
-def _passages(value: Any) -> list[str]:
+def passages(value: Any) -> list[str]:
     if isinstance(value, str):
         return [passage for part in _PASSAGE_END.split(value) if (passage := part.strip())]
     if isinstance(value, dict):
         return [f"{key}: {item}" for key, item in value.items()]
     items = value if isinstance(value, list) else [] if value is None else [value]
-    return [", ".join(_passages(item)) if isinstance(item, dict) else str(item) for item in items]
+    return [", ".join(passages(item)) if isinstance(item, dict) else str(item) for item in items]

@@ -5,6 +5,8 @@ import pytest
 from tests.archives import gzipped
 from tests.needs import need
 
+pytest_plugins = ["tests.web_server", "tests.s3_server"]
+
 
 @pytest.fixture(autouse=True, scope="session")
 def isolated_cache(tmp_path_factory):

@@ -2,7 +2,7 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from copy import copy
 from typing import Any
 
@@ -21,14 +21,13 @@ class Fetch:
     def __init__(self, reader: Reader, captures: Sequence[Capture], limits: Limits) -> None:
         self.bytes_read = 0
         self._captures = captures
-        needs = [[_own_row(capture), *filter(None, [capture.get(ORIGINAL)])] for capture in captures]
-        self._keys = [[repr(row) for row in rows] for rows in needs]
-        rows = {
-            key: row for keys, rows in zip(self._keys, needs, strict=True) for key, row in zip(keys, rows, strict=True)
-        }
+        rows: dict[Hashable, Capture] = {}
+        self._keys = [
+            [_entered(row, rows) for row in (capture, capture.get(ORIGINAL)) if row is not None] for capture in captures
+        ]
         self._uses = Counter(key for keys in self._keys for key in keys)
         self._records = _read_each(reader, list(rows.values()), limits)
-        self._held: dict[str, Record | RecordError] = {}
+        self._held: dict[Hashable, Record | RecordError] = {}
 
     def __iter__(self) -> Iterator[Record | RecordError]:
         for capture, keys in zip(self._captures, self._keys, strict=True):
@@ -39,7 +38,7 @@ class Fetch:
                 record.capture = capture
             yield record
 
-    def _take(self, key: str) -> Record | RecordError:
+    def _take(self, key: Hashable) -> Record | RecordError:
         if key not in self._held:
             record = self._held[key] = next(self._records)
             self.bytes_read += record.stored_size if isinstance(record, Record) else 0
@@ -47,8 +46,16 @@ class Fetch:
         return self._held[key] if self._uses[key] else self._held.pop(key)
 
 
-def _own_row(capture: Capture) -> Capture:
-    return {name: value for name, value in capture.items() if name != ORIGINAL} if ORIGINAL in capture else capture
+def _entered(row: Capture, rows: dict[Hashable, Capture]) -> Hashable:
+    """Rows that are equal in every column name the same record."""
+    if ORIGINAL in row:
+        row = {name: value for name, value in row.items() if name != ORIGINAL}
+    key: Hashable = tuple(row.values())
+    try:
+        rows.setdefault(key, row)
+    except TypeError:  # a spec's own column holds lists
+        rows.setdefault(key := repr(key), row)
+    return key
 
 
 def _read_each(reader: Reader, rows: Sequence[Capture], limits: Limits) -> Iterator[Record | RecordError]:

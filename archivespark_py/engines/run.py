@@ -2,13 +2,10 @@
 
 import contextlib
 import os
-import shutil
-import tempfile
 import threading
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -21,7 +18,7 @@ from archivespark_py.engines.progress import Progress
 from archivespark_py.errors import ArchiveSparkError, ArchiveWarning
 from archivespark_py.limits import Limits
 from archivespark_py.report import Problem, Report
-from archivespark_py.storage.cache import cache_folder
+from archivespark_py.storage.scratch import Scratch
 
 _NOT_THE_CALLER = (os.path.dirname(os.path.dirname(__file__)), contextlib.__file__[:-1])
 
@@ -42,13 +39,15 @@ class Run:
         self.crew = Crew(settings.workers)
         self.progress = Progress()
         self._problems: dict[Problem, None] = {}
+        self._scratch: Scratch | None = None
         self._lock = threading.Lock()
 
-    @cached_property
+    @property
     def scratch(self) -> Path:
-        """A folder that lasts as long as the run. The system's temporary folder is often held in memory."""
-        (parent := cache_folder() / "scratch").mkdir(parents=True, exist_ok=True)
-        return Path(tempfile.mkdtemp(dir=parent))
+        """A folder that lasts as long as the run."""
+        with self._lock:
+            self._scratch = self._scratch or Scratch()
+            return self._scratch.path
 
     @property
     def problems(self) -> list[Problem]:
@@ -78,8 +77,8 @@ class Run:
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         self.crew.stop()
         self.progress.close()
-        if "scratch" in vars(self):
-            shutil.rmtree(self.scratch, ignore_errors=True)
+        if self._scratch:
+            self._scratch.remove()
         problems = self.report.problems = self.problems
         if isinstance(error, pl.exceptions.PolarsError):
             raise ArchiveSparkError(

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
 from typing import Any
 
-from archivespark_py.enrichments.comparisons import _passages
+from archivespark_py.enrichments.comparisons import passages
 from archivespark_py.notebook.markup import Display, dim, escaped, folded, styled
 from archivespark_py.notebook.plain import one_line
 from archivespark_py.notebook.preview import Version, frame
@@ -23,7 +23,7 @@ _MOST_WORDS = 120
 
 def comparison(old: Version, new: Version, before: Any, after: Any) -> Display:
     """`before` and `after` are the values to compare, of the `old` and the `new` version."""
-    lines = list(_aligned(_passages(before), _passages(after)))
+    lines = list(_aligned(passages(before), passages(after)))
     signs = Counter(sign for sign, _ in lines)
     verdict = _verdict(old, new, signs[REMOVED], signs[ADDED], before is None and after is None)
     lines = list(_around_changes(lines)) if signs[REMOVED] or signs[ADDED] else []
