@@ -9,7 +9,7 @@ from archivespark_py.formats.kinds import HEAD_SIZE, Kind, has_archive_name, has
 from archivespark_py.formats.wacz import Entry, Package, read_packages
 from archivespark_py.index.index_files import IndexText, ZipNumIndex, open_zipnum
 from archivespark_py.report import Problem
-from archivespark_py.storage.files import File, Location, absolute, list_files, read_ranges
+from archivespark_py.storage.files import File, Location, absolute, is_remote, list_files, read_ranges
 
 type Locations = Location | Iterable[Location]
 type Index = IndexText | ZipNumIndex
@@ -57,8 +57,12 @@ def survey(files: list[File]) -> Holdings:
     """Raises for a file that the user named and that is of no use."""
     holdings = Holdings(files)
     indexes: list[tuple[Entry, Kind]] = []
-    heads = read_ranges([(file.path, 0, min(file.size, HEAD_SIZE)) for file in files])
-    for file, head in zip(files, heads, strict=True):
+    # A remote table has thousands of parts, too many to ask each for its first bytes.
+    holdings.parquet = [file for file in files if is_remote(file.path) and file.name.endswith(".parquet")]
+    parts = set(holdings.parquet)
+    others = [file for file in files if file not in parts]
+    heads = read_ranges([(file.path, 0, min(file.size, HEAD_SIZE)) for file in others])
+    for file, head in zip(others, heads, strict=True):
         try:
             match kind := _kind(file, head):
                 case Kind.ARCHIVE:
@@ -67,6 +71,10 @@ def survey(files: list[File]) -> Holdings:
                     indexes.append((Entry(file), kind))
                 case Kind.PACKAGE:
                     holdings.packages |= _packages(file)
+                case Kind.EMPTY if has_index_name(file.name):
+                    indexes.append((Entry(file), Kind.INDEX))
+                    if file.named:
+                        holdings.problems.append(Problem(file.path, None, "the index is empty"))
                 case Kind.PARQUET:
                     holdings.parquet.append(file)
         except ArchiveSparkError as error:
@@ -82,7 +90,7 @@ def _kind(file: File, head: bytes | OSError) -> Kind:
         raise ArchiveSparkError(f"Could not read '{file.path}': {head}. Check the file and its permissions.")
     kind = kind_of(head, file.name, file.named)
     if kind is Kind.EMPTY and has_index_name(file.name):
-        return Kind.INDEX
+        return kind
     if kind is Kind.EMPTY and has_archive_name(file.name):
         return Kind.ARCHIVE
     if kind is Kind.UNKNOWN and has_archive_name(file.name):

@@ -61,7 +61,8 @@ _PATTERNS_WITH_SPACES = _PATTERNS | {
     "status": r"\d{3}|-1?",
     "digest": r"[^ /]{22,}+|-",
     "redirect_url": r"-|(?=[\d-]*+[^ \d-]).+?",
-    "filename": r"(?!\d+(?: |$)|- |<urn:).+?",
+    "meta": r"-|[A-Z]+",
+    "filename": r"(?!\d+$|- |<urn:).+?",
 }
 _MOST_SPACES = 100
 _DATE_START = "00000101000000"

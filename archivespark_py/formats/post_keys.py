@@ -43,12 +43,8 @@ def _arguments(content_type: str, body: bytes) -> str:
 
 def _form_parts(content_type: str, body: bytes) -> str:
     form = BytesParser(policy=policy.HTTP).parsebytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body)
-    return urlencode(
-        [
-            (part.get_param("name", "", "content-disposition"), part.get_payload(decode=True))
-            for part in form.iter_parts()
-        ]
-    )
+    parts = form.iter_parts()
+    return urlencode([(str(p.get_param("name", "", "content-disposition")), p.get_payload(decode=True)) for p in parts])
 
 
 def _json_leaves(body: bytes) -> str:

@@ -7,7 +7,6 @@ import polars as pl
 
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.formats.cdx import JSON_KEYS
-from archivespark_py.formats.digests import NORMAL_DIGEST
 from archivespark_py.index.schema import INDEX_SCHEMA
 from archivespark_py.writers.base import Writer
 from archivespark_py.writers.sorted_lines import write_sorted
@@ -55,14 +54,12 @@ def _field(frame: pl.DataFrame, name: str) -> pl.Expr:
     field = pl.col(name)
     if frame.schema[name] != pl.String:
         return field.cast(pl.String).fill_null("-")
+    if name == "digest":  # A digest goes without its label where its length tells the algorithm.
+        for label, length in (("sha256:", 64), ("sha1:", 32)):
+            is_usual = pl.col(name).str.len_bytes() == len(label) + length
+            field = pl.when(is_usual).then(pl.col(name).str.strip_prefix(label)).otherwise(field)
     escapes = _BREAKS if name == "filename" else _BREAKS | {" ": "%20"}
-    if name == "digest":
-        field = (
-            pl.when(field.str.contains(f"^(?:{NORMAL_DIGEST})$"))
-            .then(field.str.strip_prefix("sha1:").str.strip_prefix("sha256:"))
-            .otherwise(field)
-        )
-    return pl.when(field != "").then(field.str.replace_many(escapes)).otherwise(pl.lit("-"))
+    return field.str.replace_many(escapes).replace("", None).fill_null("-")
 
 
 def _cdx_lines(frame: pl.DataFrame) -> pl.Series:

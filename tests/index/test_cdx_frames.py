@@ -48,7 +48,7 @@ DIALECTS = {
     | {"url": "http://example.org/a b", "mime": None},
     f"{START} /a b - 10 20 a.warc.gz": WHOLE | {"redirect_url": "/a b"},
     f"{START} - - 10 20 my 2 crawl.warc": WHOLE | {"filename": "my 2 crawl.warc"},
-    f"org,example)/ 20200102030405 {json.dumps(JSON | {'length': '10', 'offset': '20', 'filename': 'a.warc.gz'})}": WHOLE,
+    f"org,example)/ 20200102030405 {json.dumps(JSON | PLACE | {'length': '10', 'offset': '20'})}": WHOLE,
     f"org,example)/ 20200102030405678 {json.dumps(JSON | WHOLE | {'status': 200, 'recordDigest': 'x'})}": WHOLE,
     f"org,example)/ 20200102030405 {json.dumps(JSON | {'redirect': '/b', 'languages': 'eng'})}": {"redirect_url": "/b"},
     f"org,example)/ 2020 {json.dumps(JSON)}": {"timestamp": "20200101000000"},

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from archivespark_py import ArchiveSparkError, ArchiveWarning, CdxSpec, WarcSpec, load
+from archivespark_py import ArchiveSparkError, ArchiveWarning, CdxSpec, WarcSpec, has_url, load
 from tests.archives import gzipped, response
 from tests.indexes import LEGEND, cdx_line, index_of, write_zip
 from tests.pywb_server import pywb_command
@@ -167,9 +167,23 @@ def test_other_files_in_a_folder_are_passed_over_only_if_plainly_no_archives(war
 
 
 def test_an_index_of_nothing_has_no_rows(tmp_path):
-    for name, content in {"a.cdx": LEGEND.encode(), "b.cdxj": b"", "c.cdxj.gz": gzip.compress(b"")}.items():
+    (tmp_path / "a.cdx").write_text(LEGEND)
+    assert load(tmp_path / "a.cdx").count() == 0
+    for name, content in {"b.cdxj": b"", "c.cdxj.gz": gzip.compress(b"")}.items():
         (tmp_path / name).write_bytes(content)
-        assert load(tmp_path / name).count() == 0
+        with pytest.warns(ArchiveWarning, match="is empty"):
+            assert load(tmp_path / name).count() == 0
+
+
+def test_pages_that_share_a_key_are_told_apart_by_their_urls(warc):
+    urls = ["http://www.example.org/", "http://www2.example.org/", "http://www123.example/"]
+    records = load(warc(*(response(url, body=url.encode()) for url in urls)))
+    assert records.select("surt_url", "domain").to_polars().rows() == [
+        ("org,example)/", "example.org"),
+        ("org,example)/", "example.org"),
+        ("example)/", "www123.example"),
+    ]
+    assert records.filter(has_url(urls[1])).select("payload").to_polars().item() == urls[1].encode()
 
 
 @pytest.mark.parametrize(
