@@ -3,15 +3,13 @@
 import re
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
-_ORDINARY_URL = re.compile(
-    r"(https?)://(?:www\d*\.)?((?:[a-z0-9_-]+\.)*[a-z][a-z0-9_-]*)(?::([1-9]\d{0,3}))?"
-    r"(/[^?#\0-\x1f]*)?(?:\?([^#\0-\x1f]*))?(?:#[ -~]*)?(?<! )",
-    re.ASCII | re.IGNORECASE,
+_ORDINARY_URL = re.compile(r"(https?://[^/?#]*+)(/[^?#\0-\x1f\x7f]*+)?(?:\?([^#\0-\x1f\x7f]*+))?(?:#[ -~]*+)?(?<! )")
+_ORDINARY_SITE = re.compile(
+    r"(https?)://(?:www\d*\.)?((?:[a-z0-9_-]+\.)*[a-z][a-z0-9_-]*)(?::([1-9]\d{0,3}))?", re.ASCII
 )
-_NEEDS_ESCAPING = re.compile(r"[^!-$&-~]|%")
 _UNESCAPED = "!\"$&'()*+,-./:;<=>?@[\\]^_`{|}~"
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
 _DNS_LOOKUP = re.compile(r"dns:[a-z0-9._-]+")
@@ -30,26 +28,32 @@ def surt_key(url: str) -> str:
 
 
 def _ordinary_key(url: str) -> str | None:
-    """The key of a URL that needs none of the rarer rules, ten times faster than the package."""
-    parts = _ORDINARY_URL.fullmatch(url)
+    """The key of a URL that needs none of the rarer rules, without the cost of the package."""
+    is_ascii = url.isascii()
+    parts = _ORDINARY_URL.fullmatch(url.lower() if is_ascii else url)
     if not parts:
         return url if _DNS_LOOKUP.fullmatch(url) else None
-    scheme, host, port, path, query = parts.groups("")
-    if _NEEDS_ESCAPING.search(url):
-        path, query = _escaped_once(path), _escaped_once(query)
-    path = path.lower()
-    if "//" in path or "/." in path or "/(" in path:
+    site, path, query = parts.groups("")
+    if not is_ascii or "%" in url or " " in url:
+        path, query = _escaped_once(path).lower(), _escaped_once(query).lower()
+    if not (host := _site_key(site)) or "//" in path or "/." in path or "/(" in path:
         return None
-    host = ",".join(host.lower().split(".")[::-1])
-    if port and port != _DEFAULT_PORTS[scheme.lower()]:
-        host = f"{host}:{port}"
     key = f"{host}){path.removesuffix('/') or '/'}"
     if not query:
         return key
-    query = query.lower()
     if "sid=" in query or "sessionid" in query or "cfid=" in query:
         return None
     return f"{key}?{'&'.join(sorted(query.split('&'), key=lambda argument: argument.split('=', 1)))}"
+
+
+@lru_cache(1 << 12)
+def _site_key(site: str) -> str | None:
+    parts = _ORDINARY_SITE.fullmatch(site)
+    if not parts:
+        return None
+    scheme, host, port = parts.groups()
+    host = ",".join(host.split(".")[::-1])
+    return f"{host}:{port}" if port and port != _DEFAULT_PORTS[scheme] else host
 
 
 def _escaped_once(text: str) -> str:
