@@ -37,8 +37,8 @@ class Originals:
     def __init__(self, spec: DataSpec, run: Run, stops_early: bool) -> None:
         self._spec, self._run, self._stops_early = spec, run, stops_early
         self._schema = index_schema(spec)
-        self._start = pl.DataFrame(schema=self._schema)
-        self._is_whole = False
+        self._start = run.whole_indexes.get(id(spec), pl.DataFrame(schema=self._schema))
+        self._is_whole = id(spec) in run.whole_indexes
         self._rest = index_rows(spec, replace(scan_for(run, self._schema), stops_early=stops_early))
 
     def attach(self, selection: Spool | Iterable[pl.DataFrame], wanted: Original | None) -> Iterator[pl.DataFrame]:
@@ -86,6 +86,7 @@ class Originals:
             if self._start.height > min(enough, _HELD_ROWS):
                 return
         self._is_whole = True
+        self._run.whole_indexes[id(self._spec)] = self._start
 
     def _streamed_index(self) -> pl.LazyFrame:
         def rows(columns: list[str], condition: pl.Expr | None, limit: int | None) -> Generator[pl.DataFrame]:

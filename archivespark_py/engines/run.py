@@ -38,6 +38,7 @@ class Run:
         self.report = Report()
         self.crew = Crew(settings.workers)
         self.progress = Progress()
+        self.whole_indexes: dict[int, pl.DataFrame] = {}  # small ones, by their spec's id, for revisits' originals
         self._problems: dict[Problem, None] = {}
         self._scratch: Scratch | None = None
         self._lock = threading.Lock()

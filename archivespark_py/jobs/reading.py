@@ -30,6 +30,7 @@ from archivespark_py.writers.output import write_file
 
 _WAVE_ROWS = 500_000
 _WAVES = 20
+_LEAST_SPARK_ROWS = 20_000
 _WRITERS = 2
 
 
@@ -75,11 +76,12 @@ class Reading:
         Where the engine gives nothing until a run's end, waves are smaller, so that a kill loses little.
         """
         passes = [one for one in plan(self._asking(pl.DataFrame())).stages if isinstance(one, Pass)]
-        streams = isinstance(engine, LocalEngine) and len(passes) <= 1 and all(one.is_typed for one in passes)
-        total = sum(share.rows for share in shares)
+        is_local = isinstance(engine, LocalEngine)
+        streams = is_local and len(passes) <= 1 and all(one.is_typed for one in passes)
+        small_wave = max(sum(share.rows for share in shares) // _WAVES, 0 if is_local else _LEAST_SPARK_ROWS)
         writing: deque[Future[None]] = deque()
         with ThreadPoolExecutor(_WRITERS) as writers:
-            for wave in _waves(shares, _WAVE_ROWS if streams else min(total // _WAVES, _WAVE_ROWS)):
+            for wave in _waves(shares, _WAVE_ROWS if streams else min(small_wave, _WAVE_ROWS)):
                 with closing(engine.frames(self._asking(self._rows_of(wave)), self._run)) as frames:
                     whole = None if streams else Spool(frames, self._run)
                     for share, rows in self._by_share(whole or frames, wave):

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from archivespark_py import ArchiveWarning, WarcSpec, load
+from archivespark_py.engines import spool
 from archivespark_py.jobs import selection
 from tests.archives import NOT_MODIFIED, URL, response, revisit
 
@@ -142,6 +143,26 @@ def test_a_large_archive_is_cut_into_parts_and_appending_to_it_loses_no_row(proj
     assert project.titles() == list("abcdefgh")
 
 
+def test_rows_that_do_not_fit_in_memory_give_the_same_parts(project, monkeypatch):
+    monkeypatch.setattr(selection, "SLICE_BYTES", 3 * 4096)
+    project.archive("a", *"abcd", revisit(), *"efgh"), project.archive("b", response(), *"ijk")
+    project.run(project.PAGES + "[[output]]\npath = 'some.jsonl'\nselect = 'title'\nwhere = 'year = 2020'")
+    wanted, slices = project.manifest["outputs"], project.manifest["run"]["parts"]
+
+    def in_pairs(self, frames, run):
+        whole(self, (part for frame in frames for part in list(frame.iter_slices(2)) or [frame]), run)
+
+    whole = spool.Spool.__init__
+    monkeypatch.setattr(spool.Spool, "__init__", in_pairs)
+    monkeypatch.setattr(spool, "_MEMORY_BYTES", 1), monkeypatch.setattr(spool, "_FILE_BYTES", 1)
+    shutil.rmtree(project.folder / "pages")
+    assert (project.run().fetched, project.manifest["run"]["parts_reused"]) == (0, slices)
+    shutil.rmtree(project.folder / ".job.work"), shutil.rmtree(project.folder / "pages")
+    assert project.run().fetched == 13
+    assert project.titles() == [*"abcd", "Hi", *"efgh", "Hi", *"ijk"]
+    assert project.manifest["outputs"][1] == wanted[1]
+
+
 def test_many_small_archives_share_parts_and_stay_in_order(project):
     names = [f"{number:03}" for number in range(0, 600, 2)]
     for name in names:
@@ -164,7 +185,7 @@ def test_the_index_is_scanned_as_often_for_many_archives_as_for_few(project, mon
         project.run(project.PAGES)
         counts.append(len(scans))
         scans.clear()
-    assert counts[0] == counts[1] <= 3
+    assert counts == [2, 2]
 
 
 def test_a_changed_job_replaces_every_row(project):
