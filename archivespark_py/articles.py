@@ -1,7 +1,8 @@
 """The articles at a column of URLs."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -13,7 +14,7 @@ from archivespark_py.errors import ArchiveSparkError, ArchiveWarning
 from archivespark_py.index import url_parts
 from archivespark_py.index.url_lists import as_address
 from archivespark_py.report import Problem, Report
-from archivespark_py.storage.files import Location
+from archivespark_py.storage.files import Location, absolute
 
 
 def get_content[Frame](
@@ -33,7 +34,7 @@ def get_content[Frame](
     gets `_right`.
 
     Args:
-        frame: A pandas or Polars frame.
+        frame: A pandas, Polars or Spark frame. A Spark frame's pages are fetched by its executors.
         column: The one that has the URLs.
         allow_private: Whether to fetch from private and loopback addresses too.
         timeout: Seconds for which a server may be silent, and that a page may take.
@@ -44,9 +45,17 @@ def get_content[Frame](
     """
     if save_warc and from_warc:
         raise ArchiveSparkError("With from_warc nothing is fetched, so there is nothing for save_warc. Pass one.")
+    report = Report() if report is None else report
+    if type(frame).__module__.startswith("pyspark.sql"):
+        if save_warc:
+            raise ArchiveSparkError("save_warc is not for Spark frames. Use load(UrlSpec(urls)).save_as_warc(path).")
+        kept = from_warc and absolute(from_warc)
+        fetch = partial(get_content, allow_private=allow_private, timeout=timeout, from_warc=kept)
+        frame = _on_spark(frame, column, fetch, report)
+        _warn_of_problems(report)
+        return frame
     addresses = [as_address(cell) for cell in _cells(frame, column)]
     distinct = list(dict.fromkeys(filter(None, addresses)))
-    report = Report() if report is None else report
     problems = [Problem(None, None, f"row {at + 1} has no URL") for at, address in enumerate(addresses) if not address]
     with warnings.catch_warnings(action="ignore", category=ArchiveWarning):
         if from_warc:
@@ -67,13 +76,26 @@ def get_content[Frame](
     added = asked.to_frame().join(found, on="address", how="left", maintain_order="left").drop("address")
     report.selected, report.fetched, report.bytes_read = len(addresses), run.fetched, run.bytes_read
     report.problems = [*run.problems, *problems]
-    if report.problems:
-        message = f"{len(report.problems)} of the URLs had a problem, the first: {report.problems[0]}."
-        warnings.warn(f"{message} To see all, pass report=Report().", ArchiveWarning, stacklevel=2)
+    _warn_of_problems(report)
     return _extended(frame, added.with_columns(col("status").fill_null("not found")))  # type: ignore[no-any-return]
 
 
 getContent = get_content
+
+
+def _warn_of_problems(report: Report) -> None:
+    if report.problems:
+        message = f"{len(report.problems)} of the URLs had a problem, the first: {report.problems[0]}."
+        warnings.warn(f"{message} To see all, pass report=Report().", ArchiveWarning, stacklevel=3)
+
+
+def _on_spark(frame: Any, column: str, fetch: Callable[..., pl.DataFrame], report: Report) -> Any:
+    from archivespark_py.spark.articles import with_articles
+
+    added = get_content(pl.DataFrame(schema={"URL": pl.String})).columns[1:]
+    return with_articles(
+        frame, _url_column(frame, column), [_free(name, frame.columns) for name in added], fetch, report
+    )
 
 
 def _kept(warc: Location) -> Dataset:
@@ -105,6 +127,10 @@ def _cells(frame: Any, column: str) -> list[object]:
     is_polars = isinstance(frame, pl.DataFrame)
     if not is_polars and not hasattr(frame, "assign"):
         raise ArchiveSparkError(f"get_content takes a pandas or Polars DataFrame, not a {type(frame).__name__}.")
+    return list(frame[_url_column(frame, column)])
+
+
+def _url_column(frame: Any, column: str) -> Any:
     names = [name for name in frame.columns if name == column]
     names = names or [name for name in frame.columns if str(name).strip().casefold() == str(column).casefold()]
     if len(names) != 1:
@@ -112,7 +138,7 @@ def _cells(frame: Any, column: str) -> list[object]:
             f"The frame has {len(names) or 'no'} columns called {column!r} among {list(frame.columns)}. "
             "Name the one with the URLs, as in column='link'."
         )
-    return list(frame[names[0]])
+    return names[0]
 
 
 def _extended(frame: Any, added: pl.DataFrame) -> Any:

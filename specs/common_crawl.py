@@ -17,6 +17,7 @@ from archivespark_py.index.scan import Scan
 from archivespark_py.index.schema import INDEX_SCHEMA
 from archivespark_py.limits import Limits
 from archivespark_py.specs.base import Capture, DataSpec, Reader
+from archivespark_py.specs.far_revisits import WithoutRevisits
 from archivespark_py.storage.files import File, Location, absolute, is_remote, join
 
 if TYPE_CHECKING:
@@ -61,7 +62,11 @@ class CommonCrawlSpec(DataSpec):
 
     @staticmethod
     def from_frame(frame: Any, warc: Location | None = None) -> CommonCrawlSpec:
-        """Rows of the columnar index in a Polars or pandas frame, or in a CSV file such as Athena's."""
+        """Rows of the columnar index in a Polars, pandas or Spark frame, or in a CSV file such as Athena's."""
+        if type(frame).__module__.startswith("pyspark.sql"):
+            from archivespark_py.specs.spark_frame import SparkFrameSpec
+
+            return SparkFrameSpec(frame, warc)
         return _Frame(frame, warc)
 
     @staticmethod
@@ -90,7 +95,8 @@ class CommonCrawlSpec(DataSpec):
     def _reader(self, filenames: Iterable[str | None]) -> Reader:
         from archivespark_py.formats.archive_reader import ArchiveReader
 
-        return ArchiveReader({name: self._archive(name) for name in sorted(filter(None, filenames))})
+        reader = ArchiveReader({name: self._archive(name) for name in sorted(filter(None, filenames))})
+        return WithoutRevisits(reader) if self.resolves_revisits else reader
 
     def _archive(self, filename: str) -> Archive:
         """A crawl has tens of thousands of files, so a remote place is only asked whether it has the first."""
@@ -138,6 +144,8 @@ class _Table(CommonCrawlSpec):
                 raise ArchiveSparkError(f"'{locations[0]}' cannot be listed. Name its crawls with crawls=.")
         self._table = ParquetTable(locations, list(dict.fromkeys(_names(crawls or named))))
         self._columns = _own(self._table.schema)
+        # To find a revisit's original, the engine would download the whole index, 300 GB for each crawl.
+        self.resolves_revisits = any(is_remote(location) and TABLE in location for location in locations)
 
     def columns(self) -> Mapping[str, pl.DataType]:
         return self._columns
@@ -146,7 +154,8 @@ class _Table(CommonCrawlSpec):
         return self._table.parts(scan)
 
     def scan(self, partition: Part, scan: Scan) -> Iterator[pl.DataFrame]:
-        return (columnar.with_our_columns(frame, scan.columns) for frame in self._table.frames(partition, scan))
+        frames = partition.frames(self._table.selection(scan))
+        return (columnar.with_our_columns(frame, scan.columns) for frame in frames)
 
 
 class _Frame(CommonCrawlSpec):
@@ -230,7 +239,10 @@ def _csv_rows(location: Location) -> pl.DataFrame:
         raise ArchiveSparkError(
             f"'{location}' has no header with warc_filename or url. Save the result with its header."
         )
-    return rows.rename(lambda name: "_".join(name.lower().split()))
+    rows = rows.rename(lambda name: "_".join(name.lower().split()))
+    for stray in rows.get_column("url", default=pl.Series([], dtype=pl.String)).str.extract("^([^:]+)$").drop_nulls():
+        raise ArchiveSparkError(f"'{location}' has {stray!r} under url, which is no URL. Remove that row.")
+    return rows
 
 
 def _frame_rows(frame: Any) -> pl.DataFrame:

@@ -56,6 +56,8 @@ class UrlSpec(DataSpec):
         elif isinstance(urls, str | os.PathLike):
             table, column = read_url_list(urls)
             urls = table[column]
+        elif hasattr(urls, "columns"):
+            raise ArchiveSparkError("UrlSpec takes URLs, not a whole frame. Pass its column, as in frame['URL'].")
         if not timeout > 0:
             raise ArchiveSparkError(f"timeout={timeout!r} is not a positive number of seconds. Pass one.")
         self._addresses = [address for url in urls if (address := as_address(url))]

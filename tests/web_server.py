@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -33,7 +34,7 @@ def redirect(location, status=302):
 @dataclass
 class Request:
     target: str
-    headers: dict
+    headers: Mapping
     connection: tuple
     time: float
 
@@ -73,7 +74,7 @@ class WebServer(ThreadingHTTPServer):
         route = self.routes.get(request.path) or self.routes.get(next(starts, None), self.file)
         return route(request) if callable(route) else route
 
-    def file(self, request, ranges=True):
+    def file(self, request):
         path = self.folder / request.path.lstrip("/")
         if path.is_dir():
             if not request.path.endswith("/"):
@@ -83,10 +84,12 @@ class WebServer(ThreadingHTTPServer):
         if not path.is_file():
             return Reply(status=404)
         size, headers = path.stat().st_size, {"ETag": f'"{path.stat().st_mtime_ns}"'}
-        asked = re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers.get("Range", ""))
-        if not asked or not ranges:
+        asked = re.fullmatch(r"bytes=(\d*)-(\d+)", request.headers.get("Range", ""))
+        if not asked:
             return Reply(path.read_bytes(), headers=headers)
-        first, last = int(asked[1]), min(int(asked[2]), size - 1)
+        first, last = (
+            (int(asked[1]), min(int(asked[2]), size - 1)) if asked[1] else (max(size - int(asked[2]), 0), size - 1)
+        )
         if first >= size:
             return Reply(status=416, headers={"Content-Range": f"bytes */{size}"})
         with path.open("rb") as file:
@@ -99,7 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        request = Request(self.path, dict(self.headers), self.client_address, time.time())
+        request = Request(self.path, self.headers, self.client_address, time.time())
         self.server.requests.append(request)
         reply = self.server.reply(request)
         time.sleep(self.server.delay)
@@ -107,9 +110,13 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (({"Content-Length": len(reply.body)} if reply.framed else {}) | reply.headers).items():
             self.send_header(name, value)
         self.end_headers()
+        if self.command == "HEAD":
+            return
         self.server.sent.append(len(reply.body))
         self.wfile.write(reply.body[: reply.cut])
         self.close_connection = reply.cut is not None or not reply.framed
+
+    do_HEAD = do_GET
 
 
 def in_turn(*replies):

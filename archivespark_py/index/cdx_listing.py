@@ -259,8 +259,8 @@ def _parse_arrays(arrays: Any) -> _Page:
             return _Page([], count=arrays)
         case [["numpages"], _]:
             return _Page([], count=int(arrays[1][0]))
-        case [*rows, [], [str(key)]]:
-            arrays = rows
+        case [*_, [], [str()]]:
+            arrays, key = arrays[:-2], arrays[-1][0]
     if not arrays:
         return _Page([], key)
     if "timestamp" in arrays[0]:

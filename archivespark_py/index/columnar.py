@@ -47,7 +47,10 @@ def with_proper_types(frame: pl.DataFrame, name: str) -> pl.DataFrame:
         if column.name == "fetch_time":
             proper = _times(column) if column.dtype == pl.String else column.cast(FETCH_TIME)
         elif column.name in _INTEGERS and not column.dtype.is_integer():
-            text = column.cast(pl.String).str.strip_chars().str.replace(r"\.0*$", "")
+            text = column.cast(pl.String).str.strip_chars().str.replace(r"\.00?$", "")
+            # Thousands may be set apart, but 200.000 could also be 200.
+            grouped = text.str.contains(r"^\d{1,3}([.,'\s]\d{3})+$") & ~text.str.contains(r"^\d+[.,]000$")
+            text = text.str.replace_all(r"\D", "").zip_with(grouped.fill_null(False), text)
             proper = text.str.to_integer(strict=False)
         elif column.name in (*SOURCES.values(), "url"):
             proper = column if column.dtype.is_integer() else column.cast(pl.String)

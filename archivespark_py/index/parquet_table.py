@@ -2,11 +2,9 @@
 
 import gzip
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from itertools import groupby
 from urllib.parse import unquote
 
 import polars as pl
@@ -14,23 +12,17 @@ import polars as pl
 from archivespark_py.credentials import redact
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.index import columnar
-from archivespark_py.index.row_groups import possible_groups
+from archivespark_py.index.parquet_parts import LocalPart, RemotePart, Selection, local_parts, remote_parts, schema_of
 from archivespark_py.index.scan import Scan
 from archivespark_py.storage.concurrency import concurrently
 from archivespark_py.storage.files import is_http, is_remote, join, list_files
 
+type Part = LocalPart | RemotePart
+
 TABLE = "/cc-index/table/cc-main/warc"
 _FOLDER_VALUE = re.compile(r"(?<=[/\\])([A-Za-z]\w*)=([^/\\]+)(?=[/\\])")
 _NO_TABLE_PART = re.compile(r"^_|\.(crc|json|txt|md|csv|metadata|html|gz)$")
-_MOST_SCHEMAS_READ = {False: 2000, True: 16}
-
-
-@dataclass(frozen=True, slots=True)
-class Part:
-    """A file, and for a remote one the row groups to read."""
-
-    path: str
-    row_groups: Sequence[int] = ()
+_MOST_SCHEMAS_READ = {False: 2000, True: 30}
 
 
 class ParquetTable:
@@ -45,7 +37,7 @@ class ParquetTable:
         paths = self._paths(self._crawls[:1])
         remote = any(map(is_remote, paths))
         sample = [*paths[: -1 : -(-len(paths) // _MOST_SCHEMAS_READ[remote])], paths[-1]]
-        found = {tuple(one.items()): None for one in (concurrently if remote else map)(_schema_of, sample)}
+        found = {tuple(one.items()): None for one in (concurrently if remote else map)(schema_of, sample)}
         frames = [pl.DataFrame(schema=dict(one)).cast({pl.Datetime: columnar.FETCH_TIME}) for one in found]
         schema = dict(pl.concat(frames, how="diagonal_relaxed").schema)
         columnar.check_is_index(schema, f"'{redact(sample[0])}'")
@@ -53,60 +45,23 @@ class ParquetTable:
             schema |= columnar.ADDED_OVER_THE_YEARS
         return schema | {name: pl.String() for path in paths for name in folder_values(path) if name not in schema}
 
-    def parts(self, scan: Scan) -> list[Part]:
-        conditions = columnar.conditions(scan, self.schema)
-        crawls = _passing([{"crawl": crawl} for crawl in self._crawls], conditions)
-        paths = self._paths([self._crawls[at] for at in crawls])
-        paths = [paths[at] for at in _passing(list(map(folder_values, paths)), conditions)]
-        if not any(map(is_remote, paths)):
-            return list(map(Part, paths))
-
-        def pruned(path: str) -> Part:
-            with _remote_file(path) as file:
-                return Part(path, possible_groups(file.metadata, self.schema, conditions))
-
-        return [part for part in concurrently(pruned, paths) if part.row_groups]
-
-    def frames(self, part: Part, scan: Scan) -> Iterator[pl.DataFrame]:
-        conditions = columnar.conditions(scan, self.schema)
+    def selection(self, scan: Scan) -> Selection:
         columns = columnar.stored_columns(scan.columns, self.schema)
-        tested = sorted({name for condition in conditions for name in condition.meta.root_names()})
+        return Selection(self.schema, columns, columnar.conditions(scan, self.schema))
 
-        def selected(stored: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
-            return self._conformed(stored, part.path, [*names, *tested]).filter(pl.lit(True), *conditions).select(names)
-
-        if not part.row_groups:
-            with _reading(part.path):
-                stored = pl.scan_parquet(part.path, glob=False, hive_partitioning=False)
-                yield from selected(stored, columns).collect_batches()
-            return
-        with _remote_file(part.path) as file:
-            for group in part.row_groups:
-                # The other columns are fetched only for a row group that has a wanted row.
-                stored_frame = _read_group(file, group, tested)
-                if not selected(stored_frame.lazy(), tested).head(1).collect().is_empty() or not tested:
-                    others = _read_group(file, group, [name for name in columns if name not in tested])
-                    yield selected(stored_frame.with_columns(others).lazy(), columns).collect()
-
-    def _conformed(self, stored: pl.LazyFrame, path: str, names: Sequence[str]) -> pl.LazyFrame:
-        present, given = stored.collect_schema(), folder_values(path)
-        return stored.with_columns(
-            (pl.col(name) if name in present else pl.lit(given.get(name))).cast(self.schema[name]).alias(name)
-            for name in dict.fromkeys(names)
-            if present.get(name) != self.schema[name]
-        )
+    def parts(self, scan: Scan) -> list[Part]:
+        selection = self.selection(scan)
+        crawls = _passing([{"crawl": crawl} for crawl in self._crawls], selection.conditions)
+        paths = self._paths([self._crawls[at] for at in crawls])
+        paths = [paths[at] for at in _passing(list(map(folder_values, paths)), selection.conditions)]
+        parts: list[Part] = []
+        for (remote, given), some in groupby(paths, lambda path: (is_remote(path), folder_values(path))):
+            alike = list(some)
+            parts += remote_parts(alike, given, selection) if remote else local_parts(alike, given)
+        return parts
 
     def _paths(self, crawls: Sequence[str]) -> list[str]:
-        paths = []
-        for location in self._locations:
-            if is_published_table(location):
-                paths += [path for crawl in crawls for path in _published_paths(location, crawl)]
-                continue
-            files = [file for file in list_files(location) if file.named or not _NO_TABLE_PART.search(file.name)]
-            if not files:
-                raise ArchiveSparkError(f"'{redact(location)}' holds no Parquet file. Check the folder.")
-            paths += [file.path for file in files]
-        return list(dict.fromkeys(paths))
+        return list(dict.fromkeys(path for location in self._locations for path in _paths_at(location, crawls)))
 
 
 def is_published_table(location: str) -> bool:
@@ -116,6 +71,17 @@ def is_published_table(location: str) -> bool:
 
 def folder_values(path: str) -> dict[str, str]:
     return dict(_FOLDER_VALUE.findall(unquote(path.partition("?")[0]) if is_http(path) else path))
+
+
+def _paths_at(location: str, crawls: Sequence[str]) -> list[str]:
+    if is_published_table(location):
+        return [path for crawl in crawls for path in _published_paths(location, crawl)]
+    if is_http(location) and location.endswith(".parquet") and "*" not in location:
+        return [location]  # Unasked, since a filter may yet rule it out.
+    paths = [file.path for file in list_files(location) if file.named or not _NO_TABLE_PART.search(file.name)]
+    if not paths:
+        raise ArchiveSparkError(f"'{location}' holds no Parquet file. Check the folder.")
+    return paths
 
 
 def _published_paths(location: str, crawl: str) -> list[str]:
@@ -143,39 +109,3 @@ def _passing(values: Sequence[Mapping[str, str]], conditions: Sequence[pl.Expr])
         if known.issuperset(condition.meta.root_names()):
             passing &= frame.select(condition).to_series()
     return passing.arg_true().to_list()
-
-
-@contextmanager
-def _reading(path: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, pl.exceptions.PolarsError) as error:
-        cause = str(error).partition("\n")[0]
-        raise ArchiveSparkError(
-            redact(f"Cannot read '{path}' as Parquet: {cause}. Check that it is there and whole.")
-        ) from None
-
-
-@contextmanager
-def _remote_file(path: str) -> Iterator[Any]:
-    from pyarrow.parquet import ParquetFile
-
-    from archivespark_py.storage.remote_files import RemoteStream
-
-    with _reading(path), ParquetFile(RemoteStream(path, read_ahead=False), pre_buffer=False) as file:
-        yield file
-
-
-def _schema_of(path: str) -> Mapping[str, pl.DataType]:
-    if not is_remote(path):
-        with _reading(path):
-            return pl.scan_parquet(path, glob=False, hive_partitioning=False).collect_schema()
-    with _remote_file(path) as file:
-        return pl.DataFrame(file.schema_arrow.empty_table()).schema
-
-
-def _read_group(file: Any, group: int, columns: Sequence[str]) -> pl.DataFrame:
-    """With a column of row numbers, since a frame without columns forgets its height."""
-    numbers = pl.int_range(file.metadata.row_group(group).num_rows, eager=True).alias("_row").to_frame()
-    present = [name for name in columns if name in file.schema_arrow.names]
-    return numbers.with_columns(pl.DataFrame(file.read_row_group(group, present, use_threads=False)))

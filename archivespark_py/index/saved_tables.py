@@ -17,7 +17,7 @@ _END = "\uffff"
 
 def read_text(location: Location) -> str:
     """One file's text, with `\\n` for every line end."""
-    from charset_normalizer import from_bytes
+    from w3lib.encoding import html_to_unicode
 
     first, *others = list_files(location)
     if others:
@@ -27,10 +27,10 @@ def read_text(location: Location) -> str:
             content = file.read()
     except OSError as error:
         raise ArchiveSparkError(f"Cannot read '{location}': {error}. Check your access to it.") from error
-    text = from_bytes(content, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
+    text = html_to_unicode("text/plain", content)[1]
+    if "\0" in text:
         raise ArchiveSparkError(f"'{location}' is not text. Save it as CSV, in UTF-8.")
-    return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def table_with(text: str, names: Collection[str], location: Location) -> pl.DataFrame | None:
@@ -68,7 +68,7 @@ def _table(header: list[str], body: str, separator: str, header_line: int, locat
                 break
             if values and values[-1].endswith(_END):
                 raise csv.Error("its quotation mark is never closed")
-            if any(values) and values[: len(header)] != header:
+            if any(values) and values[: len(header)] != header and values != ["```"]:
                 for at, column in enumerate(columns):
                     column.append(values[at] or None if at < len(values) else None)
             begins = header_line + reader.line_num + 1

@@ -1,5 +1,6 @@
 """Pools of HTTP connections: direct, through the environment's proxy, or to public addresses only."""
 
+import logging
 import os
 import socket
 import ssl
@@ -12,10 +13,21 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import NameResolutionError, NewConnectionError
 from urllib3.util.connection import create_connection
 
+from archivespark_py.credentials import redact
 from archivespark_py.storage.concurrency import THREADS
 from archivespark_py.storage.pace import is_loopback
 
 _NAT64 = ip_network("64:ff9b::/96")
+
+
+def _without_secrets(record: logging.LogRecord) -> bool:
+    record.msg, record.args = redact(record.getMessage()), ()
+    return True
+
+
+# These log each address with its query, which may be signed.
+for _name in ("urllib3.connectionpool", "urllib3.connection"):
+    logging.getLogger(_name).addFilter(_without_secrets)
 
 
 class PrivateAddressError(Exception):
@@ -84,7 +96,7 @@ class _PublicConnection(HTTPConnection):
         addresses = [str(address[0]) for *_, address in found]
         if not all(map(is_public, addresses)):
             raise PrivateAddressError(
-                f"{self.host} is a private or loopback address. To allow it, pass allow_private=True"
+                f"{self.host} is a private or loopback address. To fetch it, pass allow_private=True (--allow-private)"
             )
         failure = None
         for address in addresses:

@@ -119,7 +119,7 @@ def open_file(path: str) -> BinaryIO:
         return open(path, "rb")
     from archivespark_py.storage.remote_files import RemoteStream
 
-    return io.BufferedReader(RemoteStream(path), buffer_size=io.DEFAULT_BUFFER_SIZE // 16)
+    return io.BufferedReader(RemoteStream(describe(path)), buffer_size=io.DEFAULT_BUFFER_SIZE // 16)
 
 
 def read_ranges(ranges: Sequence[Range]) -> Iterator[bytes | OSError]:

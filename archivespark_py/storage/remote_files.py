@@ -128,13 +128,19 @@ def read_ranges(ranges: Iterable[Range]) -> Iterator[bytes | OSError]:
         yield from results
 
 
+def read_exactly(file: File, ranges: Sequence[Range]) -> list[bytes]:
+    """Ranges of just this version of a file, one after another."""
+    contents = _Fetcher(file).read(ranges)
+    if any(len(content) != length for content, (_, _, length) in zip(contents, ranges, strict=True)):
+        raise OSError("the file ends before the size that its server stated")
+    return contents
+
+
 class RemoteStream(io.RawIOBase):
     """A remote file as a seekable stream. The longer it is read in sequence, the further it reads ahead."""
 
-    def __init__(self, url: str, read_ahead: bool = True) -> None:
-        self._file = store_of(url).describe(url)
-        self._fetcher = _Fetcher(self._file)
-        self._read_ahead = read_ahead
+    def __init__(self, file: File) -> None:
+        self._file = file
         self._position = self._held_at = 0
         self._held = memoryview(b"")
 
@@ -168,11 +174,8 @@ class RemoteStream(io.RawIOBase):
         return done
 
     def _hold(self, length: int) -> None:
-        if self._read_ahead:
-            in_sequence = self._position == self._held_at + len(self._held)
-            length = max(length, LEAST_READ_AHEAD, 4 * len(self._held) if in_sequence else 0)
+        in_sequence = self._position == self._held_at + len(self._held)
+        length = max(length, LEAST_READ_AHEAD, 4 * len(self._held) if in_sequence else 0)
         length = min(length, MOST_READ_AHEAD, self._file.size - self._position)
-        [content] = self._fetcher.read([(self._file.path, self._position, length)])
-        if len(content) != length:
-            raise OSError("the file ends before the size that its server stated")
+        [content] = read_exactly(self._file, [(self._file.path, self._position, length)])
         self._held_at, self._held = self._position, memoryview(content)

@@ -4,8 +4,19 @@ from datetime import UTC, datetime
 import pandas as pd
 import polars as pl
 import pytest
+from pyarrow.parquet import read_metadata
 
-from archivespark_py import ArchiveSparkError, CommonCrawlSpec, between_dates, col, has_date, has_domain, has_url, load
+from archivespark_py import (
+    ArchiveSparkError,
+    ArchiveWarning,
+    CommonCrawlSpec,
+    between_dates,
+    col,
+    has_date,
+    has_domain,
+    has_url,
+    load,
+)
 from archivespark_py.specs import common_crawl
 from tests.archives import digest
 from tests.common_crawl import NEW, OLD, SEED_QUERY, TABLE, title, write_crawl
@@ -57,6 +68,8 @@ def test_crawls_with_different_schemas_are_one_table_with_payloads(crawl):
     assert (old["status"], old["mime"], old["subset"], old["content_languages"]) == (200, "text/html", "warc", None)
     assert old["digest"] == digest(b"<title>Title of http://old.nl/</title>")
     assert crawl.count() == 7
+    assert sorted(crawl.group_by("crawl").len().to_polars().rows()) == [(OLD, 1), (NEW, 6)]
+    assert crawl.filter(col("subset") == "warc", col("url_host_tld") == "nl").select("subset").count() == 3
     assert_right_titles(crawl, 7)
 
 
@@ -87,14 +100,12 @@ def test_pruning_loses_no_row(crawl):
     [has_domain("krant.nl"), col("url_host_tld").is_in(["nl"]), col("url_surtkey").str.starts_with("nl,")],
     ids=["domain", "is_in", "starts_with"],
 )
-def test_filters_skip_other_crawls_and_row_groups(rows, server, monkeypatch, condition):
-    from pyarrow.parquet import ParquetFile
-
+def test_filters_skip_other_crawls_and_row_groups(rows, server, condition):
     crawl = load(CommonCrawlSpec.from_parquet(f"{server.url}/{TABLE}/", crawls=[NEW, OLD]))
-    groups, read = set(), ParquetFile.read_row_group
-    monkeypatch.setattr(ParquetFile, "read_row_group", lambda f, i, *a, **k: groups.add(i) or read(f, i, *a, **k))
     assert urls(crawl.filter(col("crawl") == NEW, condition)) == DUTCH
-    assert groups == {2}
+    last_group = read_metadata(next((server.folder / TABLE).glob(f"*{NEW}/*/*.parquet"))).row_group(2)
+    starts = {int(request.headers.get("Range", "bytes=0-")[6:].partition("-")[0]) for request in server.requests}
+    assert min(starts - {0}) >= last_group.column(0).dictionary_page_offset
     assert not [request for request in server.requests if OLD in request.path]
 
 
@@ -140,12 +151,33 @@ def test_archives_copied_into_one_folder_are_found_by_name(rows, server):
     [
         ({"name": ["a"]}, "no index of captures"),
         ({"url": ["a"], "warc_record_offset": ["1.23E+08"]}, "'1.23E\\+08' under warc_record_offset"),
+        ({"url": ["a"], "warc_record_offset": ["200.000"]}, "'200.000' under warc_record_offset"),
         ({"url": ["a"], "fetch_time": ["01/02/2021 10:58:31"]}, "under fetch_time"),
     ],
 )
 def test_unreadable_frame_is_refused_with_the_cause(frame, message):
     with pytest.raises(ArchiveSparkError, match=message):
         CommonCrawlSpec.from_frame(pl.DataFrame(frame))
+
+
+def test_csv_from_a_spreadsheet_is_read_but_its_total_is_refused(tmp_path):
+    text = "Results\nURL;WARC Filename;warc_record_offset\nhttp://a.nl/;a.warc;1.234.567\n"
+    (tmp_path / "a.csv").write_text(text)
+    rows = load(CommonCrawlSpec.from_frame(tmp_path / "a.csv")).select("filename", "offset")
+    assert rows.to_polars().rows() == [("a.warc", 1234567)]
+    (tmp_path / "a.csv").write_text(f"{text}Total;;1.234.567")
+    with pytest.raises(ArchiveSparkError, match="'Total' under url"):
+        CommonCrawlSpec.from_frame(tmp_path / "a.csv")
+
+
+def test_revisit_in_the_remote_table_is_reported_without_searching_other_crawls(rows, server):
+    mime = pl.when(col("url") == DUTCH[0]).then(pl.lit("warc/revisit")).otherwise("content_mime_type")
+    rows.with_columns(content_mime_type=mime).write_parquet(next((server.folder / TABLE).glob(f"*{NEW}/*/*.parquet")))
+    crawl = load(CommonCrawlSpec.from_parquet(f"{server.url}/{TABLE}/", crawls=[NEW, OLD]))
+    with pytest.warns(ArchiveWarning, match="unresolved revisit"):
+        titles = crawl.filter(col("crawl") == NEW, has_domain("krant.nl")).select("title").to_polars()
+    assert titles.rows() == [(None,), (title(DUTCH[1]),)]
+    assert not [request for request in server.requests if OLD in request.path]
 
 
 def test_damaged_part_is_named(rows, tmp_path):

@@ -67,6 +67,7 @@ def test_filters_give_the_same_rows_as_without_the_server(address, collection):
     assert site.filter(has_status(301)).select("url").to_polars().rows() == [(f"{SITE}moved",)]
     assert site.filter(has_status(301, 503)).count() == 2
     assert site.filter(has_date(2019, 2021)).count() == 2
+    assert site.keep_valid_pages().filter(has_date(2021)).map_values("title") == ["Hi"]
     assert site.filter(has_status(404)).count() == 0
     assert captures(address, "example.org", collection, match="host", start="2020-01").count() == 6
     assert captures(address, "example.org/zipped?absent=1", collection).count() == 0

@@ -2,9 +2,10 @@ import gzip
 import socket
 import time
 
+import polars as pl
 import pytest
 
-from archivespark_py import ArchiveWarning, UrlSpec, load
+from archivespark_py import ArchiveSparkError, ArchiveWarning, UrlSpec, load
 from archivespark_py.storage.cache import cache_folder
 from tests.web_server import Reply, page, redirect
 
@@ -43,7 +44,7 @@ def test_page_that_left_the_cache_is_fetched_again(server, monkeypatch):
 def test_interrupted_fetch_resumes(server):
     server.routes["/a"] = page("<title>Hi</title>")
     spec = [f"{server.url}/a", f"{server.url}/b"]
-    with pytest.raises(Exception, match="404"):
+    with pytest.raises(ArchiveSparkError, match="404"):
         load(UrlSpec(spec, allow_private=True), strict=True).select("title").to_polars()
     server.routes |= {"/a": Reply(status=404), "/b": page("<title>Back</title>")}
     assert load(UrlSpec(spec, allow_private=True)).select("title").to_polars().rows() == [("Hi",), ("Back",)]
@@ -84,6 +85,11 @@ def test_loopback_is_refused_by_default_even_when_it_is_in_the_cache(server):
     with pytest.warns(ArchiveWarning, match="allow_private=True"):
         assert load(UrlSpec([f"{server.url}/a"])).select("title").to_polars().rows() == [(None,)]
     assert len(server.requests) == 1
+
+
+def test_whole_frame_is_refused():
+    with pytest.raises(ArchiveSparkError, match="Pass its column"):
+        UrlSpec(pl.DataFrame({"URL": []}))
 
 
 def test_password_is_in_no_column(server):

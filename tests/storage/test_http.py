@@ -1,5 +1,7 @@
 import base64
+import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -11,6 +13,7 @@ from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.storage import connections
 from archivespark_py.storage.http import Client, document
 from archivespark_py.storage.pace import Pace
+from tests.needs import need
 from tests.web_server import Reply, WebServer, in_turn, redirect
 
 
@@ -24,6 +27,14 @@ def test_overloaded_server_is_retried_visibly(server, caplog):
     assert [message.partition(" in ")[0] for message in caplog.messages] == [
         f"{server.url}/a?token=*** failed: HTTP 503 Service Unavailable. Retry {number} of 6" for number in (1, 2)
     ]
+
+
+def test_debug_log_holds_no_secret(server, caplog):
+    server.routes["/a"] = Reply(b"data")
+    with caplog.at_level("DEBUG"):
+        get(f"{server.url}/a?X-Amz-Signature=hush")
+    assert "GET /a?X-Amz-Signature=***" in caplog.text
+    assert "hush" not in caplog.text
 
 
 def test_retries_end_at_the_chosen_limit(server, monkeypatch):
@@ -140,6 +151,23 @@ def test_redirect_to_a_private_address_is_refused(server, public_server):
     with pytest.raises(PermissionError, match=r"127\.0\.0\.1 is a private"):
         get(f"{public_server.url}/a", public_only=True)
     assert (len(public_server.requests), server.requests) == (1, [])
+
+
+def test_https_needs_a_trusted_certificate(public_server, tmp_path, monkeypatch):
+    need(shutil.which("openssl"), "openssl")
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key -out own"
+    make += " -addext subjectAltName=IP:127.0.0.2"
+    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "own", tmp_path / "key")
+    accept = public_server.get_request
+    public_server.get_request = lambda: (context.wrap_socket((pair := accept())[0], server_side=True), pair[1])
+    public_server.routes["/a"] = Reply(b"data")
+    url = f"https://127.0.0.2:{public_server.server_port}/a"
+    with pytest.raises(OSError, match="not trusted"):
+        get(url)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "own"))
+    assert get(url, public_only=True) == b"data"
 
 
 def test_connection_goes_to_the_address_that_was_checked(public_server, monkeypatch):
