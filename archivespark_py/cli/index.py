@@ -6,10 +6,7 @@ Examples:
   archivespark index crawl.cdx.gz --domain example.org --date 2012 -o subset.cdx
 """
 
-import shutil
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from archivespark_py.cli import options
 from archivespark_py.cli.terminal import standard_output
@@ -22,13 +19,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--cdxj", action="store_true", default=None, help="write CDXJ")
 
 
-def run(arguments: Namespace) -> Report:
+def run(arguments: Namespace) -> Report | None:
     options.start_workers(arguments)
     dataset = options.dataset_of(arguments)
-    if arguments.output not in (None, "-"):
+    if arguments.output is not None:
         return dataset.save_as_cdx(arguments.output, cdxj=arguments.cdxj, overwrite=arguments.overwrite)
-    with TemporaryDirectory(prefix="archivespark-") as folder:  # no line is known to be first until all are sorted
-        report = dataset.save_as_cdx(path := Path(folder, "index.cdx"), cdxj=arguments.cdxj)
-        with path.open("rb") as lines:
-            shutil.copyfileobj(lines, standard_output())
-    return report
+    from archivespark_py.writers.cdx import CdxWriter
+
+    CdxWriter(bool(arguments.cdxj)).write(dataset._frames(dataset._asking(dataset._as_cdx())), standard_output())
+    return dataset.report

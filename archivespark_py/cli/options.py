@@ -65,8 +65,14 @@ def add_source(parser: ArgumentParser) -> None:
 
 def add_output(parser: ArgumentParser, required: bool = True) -> None:
     where = "a file, or a folder ending in /" + ("" if required else " (default: standard output)")
-    parser.add_argument("-o", "--output", required=required, metavar="OUT", help=where)
+    parser.add_argument(
+        "-o", "--output", required=required, type=None if required else _file, metavar="OUT", help=where
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
+
+
+def _file(text: str) -> str | None:
+    return None if text == "-" else text
 
 
 def positive(text: str) -> int:

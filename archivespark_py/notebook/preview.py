@@ -78,6 +78,8 @@ def frame(version: Version) -> str:
     if _IMAGE.fullmatch(mime) and len(payload) <= _MOST_SHOWN:
         body = f'<img alt="An image that cannot be shown" src="data:{mime};base64,{b64encode(payload).decode()}">'
     elif version.html is not None:
+        if not version.text:
+            return _note("The page has no text of its own, and a preview loads no frame, script or image.")
         body = _inert(version.html[:_MOST_SHOWN])
     elif version.string is not None:
         body = f"<pre>{html.escape(version.string[:_MOST_SHOWN])}</pre>"

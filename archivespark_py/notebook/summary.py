@@ -8,6 +8,7 @@ from itertools import islice
 
 import orjson
 
+from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.notebook.charts import Bars, html_bars, html_columns, text_bars, top
 from archivespark_py.notebook.markup import dim, escaped, sealed_page, styled
 from archivespark_py.notebook.plain import byte_size, counted, printable
@@ -50,6 +51,8 @@ class Summary:
 
     def per(self, unit: str) -> dict[str, int]:
         """Captures in each `year`, `month`, `day` or `hour` that has any, as in `{"2008-04": 12}`."""
+        if unit not in _UNITS:
+            raise ArchiveSparkError(f"per({unit!r}) is no unit of a summary. Use one of: {', '.join(_UNITS)}.")
         counts: Counter[str] = Counter()
         for hour, count in self.hours.items():
             counts[_period(hour, unit)] += count

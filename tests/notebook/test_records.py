@@ -34,6 +34,12 @@ def test_unreadable_record_is_previewed_as_its_error(warc, tmp_path):
     assert len(str(preview).splitlines()) == 4
 
 
+def test_page_of_frames_says_why_it_is_blank(warc):
+    page = load(warc(response(body=b"<frameset><frame src=menu.html></frameset>"))).peek()
+
+    assert "no text of its own" in page.preview().html
+
+
 def test_comparison_shows_changes_in_place_with_their_neighbours(warc):
     old, new = versions(warc, b"A. B. C. D. E. The fare is 5 crowns. F.", b"A. B. C. D. E. The fare is 7 crowns. F. G.")
 
