@@ -1,12 +1,12 @@
 """Cuts a selection into batches of similar bytes, and puts their results back in order."""
 
-import io
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
+from archivespark_py.engines.compaction import compacted
 from archivespark_py.engines.fetching import ORIGINAL
 from archivespark_py.plan.slots import CAPTURE
 
@@ -72,13 +72,13 @@ class Batches:
         if self._early.is_empty() and cut.rows == list(range(cut.done_below - len(cut.rows), cut.done_below)):
             return result.drop(ROW)
         due = pl.col(ROW) < cut.done_below
-        early = _copied(result.filter(~due))
+        early = compacted(result.filter(~due))
         self._early_bytes += int(early.estimated_size())
         self._early_rows += early.height
         waiting = pl.concat([self._early, early], how="vertical_relaxed", rechunk=True) if self._early.width else early
         self._early = waiting.filter(~due)
         if self._early_bytes > _EARLY_BYTES and 2 * self._early.height < self._early_rows:
-            self._early = _copied(self._early)
+            self._early = compacted(self._early)
             self._early_bytes, self._early_rows = int(self._early.estimated_size()), self._early.height
         ready = pl.concat([result.filter(due), waiting.filter(due)], how="vertical_relaxed")
         return ready.sort(ROW, maintain_order=True).drop(ROW)
@@ -92,10 +92,3 @@ def stored_bytes(frame: pl.DataFrame | pl.LazyFrame) -> pl.Expr:
 def _of_payload(frame: pl.DataFrame | pl.LazyFrame, column: str) -> pl.Expr:
     own = pl.col(CAPTURE + column)
     return pl.coalesce(pl.col(ORIGINAL).struct.field(column), own) if ORIGINAL in frame.collect_schema() else own
-
-
-def _copied(frame: pl.DataFrame) -> pl.DataFrame:
-    """Filtered rows still point into their batch's buffers, and would keep them all in memory."""
-    buffer = io.BytesIO()
-    frame.write_ipc(buffer)
-    return pl.read_ipc(buffer.getvalue())

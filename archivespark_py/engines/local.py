@@ -10,6 +10,7 @@ import polars as pl
 
 from archivespark_py.engines import workers
 from archivespark_py.engines.batching import TYPICAL_BYTES
+from archivespark_py.engines.compaction import without_slack
 from archivespark_py.engines.originals import Originals
 from archivespark_py.engines.payload_pass import READING_RECORDS, PayloadPass
 from archivespark_py.engines.run import Run
@@ -76,7 +77,7 @@ class _Execution:
                 return first_rows(frames, count, stage.keep), 1
         operations = _operations(stages, row_wise=stage.is_row_wise)
         if stage.is_row_wise:
-            return (applied(operations, frame.lazy()).collect(engine="in-memory") for frame in frames), len(operations)
+            return (_row_wise(operations, frame) for frame in frames), len(operations)
         return self._on_all_rows(frames, operations), len(operations)
 
     def _source(self, leading: Sequence[Operation]) -> Frames:
@@ -163,6 +164,10 @@ def applied(operations: Iterable[Operation], frame: pl.LazyFrame) -> pl.LazyFram
     for operation in operations:
         frame = operation.apply(frame)
     return frame
+
+
+def _row_wise(operations: Iterable[Operation], frame: pl.DataFrame) -> pl.DataFrame:
+    return without_slack(applied(operations, frame.lazy()).collect(engine="in-memory"), frame)
 
 
 def first_rows(frames: Frames, count: int, keep: Sequence[str]) -> Frames:

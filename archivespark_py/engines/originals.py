@@ -16,7 +16,7 @@ from archivespark_py.formats.digests import EMPTY_DIGESTS
 from archivespark_py.formats.record import Headers
 from archivespark_py.index.revisits import find_originals, likely_originals
 from archivespark_py.index.scan import Scan
-from archivespark_py.index.schema import REVISIT_MIME
+from archivespark_py.index.schema import OWN_TEXTS, REVISIT_MIME
 from archivespark_py.plan.query import index_schema
 from archivespark_py.plan.slots import CAPTURE, Original
 from archivespark_py.specs.base import DataSpec
@@ -62,7 +62,8 @@ class Originals:
     def find(self, rows: pl.LazyFrame, wanted: Original | None) -> pl.DataFrame:
         """A row for each revisit among the rows."""
         columns = [slot.label for slot in wanted.inputs] if wanted else list(self._schema)
-        revisits = rows.filter(IS_REVISIT).select(pl.col(CAPTURE + name).alias(name) for name in columns).collect()
+        chosen = rows.filter(IS_REVISIT).select(pl.col(CAPTURE + name).alias(name) for name in columns)
+        revisits = chosen.with_columns(OWN_TEXTS).collect()
         if revisits.is_empty():
             return revisits
         while self._holds_start and not self._is_whole and self._start.height < _HELD_ROWS:

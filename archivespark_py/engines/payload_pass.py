@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from archivespark_py.engines.batching import ROW, Batches, Cut
+from archivespark_py.engines.compaction import without_slack
 from archivespark_py.engines.crew import unexplained
 from archivespark_py.engines.evaluation import Batch, Reply, Request, evaluate, load_program
 from archivespark_py.engines.fetching import ORIGINAL
@@ -151,7 +152,8 @@ class _BatchRun:
                 number += 1
             frame = frame.select(*operation.keep, ROW, _POSITION)
         kept = self._stage.operations[-1].keep
-        return frame.select(*kept or [pl.col(_POSITION).alias(CAPTURE)], ROW).collect(engine="in-memory")
+        result = frame.select(*kept or [pl.col(_POSITION).alias(CAPTURE)], ROW)
+        return without_slack(result.collect(engine="in-memory"), self._frame)
 
     def _enriched(self, frame: pl.DataFrame, enrich: Enrich, number: int, worker: Worker | None) -> pl.DataFrame:
         positions = frame[_POSITION]

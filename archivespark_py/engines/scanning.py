@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from archivespark_py.engines.compaction import without_slack
 from archivespark_py.engines.run import Run
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.index.scan import Scan
@@ -54,7 +55,8 @@ def partition_rows(spec: DataSpec, scan: Scan, prepare: Prepare, partition: Any)
         columns = (
             (pl.col(name) if name in frame else pl.lit(None)).cast(dtype).alias(name) for name, dtype in schema.items()
         )
-        yield prepare(frame.lazy().with_columns(columns).select(*schema)).collect(engine="in-memory")
+        rows = prepare(frame.lazy().with_columns(columns).select(*schema))
+        yield without_slack(rows.collect(engine="in-memory"), frame)
 
 
 def no_rows(spec: DataSpec, scan: Scan, prepare: Prepare) -> pl.DataFrame:

@@ -9,8 +9,9 @@ import polars as pl
 from archivespark_py.engines.run import Run
 from archivespark_py.errors import ArchiveSparkError
 
-_MEMORY_BYTES = 96 << 20
+_MEMORY_BYTES = 128 << 20
 _FILE_BYTES = 32 << 20
+_VIEW_BYTES = 16  # which Polars keeps for each text, and leaves out of its estimate
 
 
 class Spool:
@@ -26,7 +27,7 @@ class Spool:
             empties.setdefault(str(frame.schema), frame.clear())
             self.height += frame.height
             held.append(frame)
-            size += int(frame.estimated_size())
+            size += int(frame.estimated_size()) + _VIEW_BYTES * frame.height * frame.dtypes.count(pl.String())
             if size > budget:
                 self._parts.append(_written(_joined(held), run))
                 held, size, budget = [], 0, _FILE_BYTES

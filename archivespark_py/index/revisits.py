@@ -7,7 +7,7 @@ import polars as pl
 from archivespark_py.formats.digests import EMPTY_DIGESTS
 from archivespark_py.formats.record import Headers
 from archivespark_py.index.references import History, Reference
-from archivespark_py.index.schema import REVISIT_MIME
+from archivespark_py.index.schema import OWN_TEXTS, REVISIT_MIME
 
 type Index = Callable[[], pl.LazyFrame]
 type ReadHeaders = Callable[[pl.DataFrame], list[Headers | None]]
@@ -67,14 +67,16 @@ def _by_digest(revisits: pl.DataFrame, index: Index) -> pl.DataFrame:
     if revisits.is_empty():
         return revisits
     key, has_status = "⟨key⟩", "⟨has status⟩"
+    # Joins build their table once, where `is_in` would build it for every block of the index.
+    digests, keys = revisits.lazy().select("digest"), revisits.lazy().select(pl.col("surt_url").unique().alias(key))
     candidates = (
         index()
-        .filter(pl.col("digest").is_in(revisits["digest"].unique().implode()) & _IS_ORIGINAL)
-        .select(
-            *revisits.drop(_ROW).columns,
-            pl.when(pl.col("surt_url").is_in(revisits["surt_url"].unique().implode())).then("surt_url").alias(key),
-            pl.col("status").is_not_null().alias(has_status),
-        )
+        .filter(_IS_ORIGINAL)
+        .select(revisits.drop(_ROW).columns)
+        .join(digests, on="digest", how="semi", maintain_order="left", build_side="force_right")
+        .with_columns(OWN_TEXTS)
+        .join(keys, left_on="surt_url", right_on=key, how="left", coalesce=False, maintain_order="left")
+        .with_columns(pl.col("status").is_not_null().alias(has_status))
         .unique(["digest", key, has_status], keep="first", maintain_order=True)
         .collect(engine="streaming")
         .lazy()

@@ -16,3 +16,5 @@ INDEX_SCHEMA: dict[str, pl.DataType] = {
     "filename": pl.String(),
 }
 REVISIT_MIME = "warc/revisit"
+# Copies the text columns. The few rows that a filter keeps would otherwise hold on to the buffers of all rows.
+OWN_TEXTS = pl.col(pl.String) + ""

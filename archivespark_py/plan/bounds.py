@@ -17,6 +17,8 @@ def period(first: str, last: str) -> Bounds:
 
 def bounds_of(condition: Formula) -> Bounds:
     """A predicate's own bounds, or those of `column == value` and `column.is_in(values)`."""
+    if not condition.ours and (urls := _urls_of_alternatives(condition.expression, condition)):
+        return Bounds(urls=urls)
     if condition.ours or len(condition.inputs) != 1 or not condition.inputs[0].id.startswith(CAPTURE):
         return condition.bounds
     column = condition.inputs[0].label
@@ -35,6 +37,16 @@ def bounds_of(condition: Formula) -> Bounds:
         case "url":
             return Bounds(urls=tuple(UrlMatch("exact", value) for value in values))
     return Bounds(urls=tuple(UrlMatch("host" if column == "host" else "domain", value) for value in values))
+
+
+def _urls_of_alternatives(expression: pl.Expr, condition: Formula) -> tuple[UrlMatch, ...] | None:
+    """For `has_domain(a) | has_url(b)` and its like."""
+    if sides := operands(expression, operator.or_):
+        left, right = (_urls_of_alternatives(side, condition) for side in sides)
+        return left and right and left + right
+    bare = expression.meta.undo_aliases()
+    slot = condition.inputs[condition.names.index(bare.meta.output_name())] if bare.meta.is_column() else None
+    return slot.bounds.urls if isinstance(slot, Formula) else None
 
 
 def _allowed_values(expression: pl.Expr) -> list[Any]:

@@ -115,6 +115,9 @@ def test_leading_filters_bound_the_scan(pages):
     assert plan(query).bounds == Bounds(
         (UrlMatch("domain", "a.org"),), "20080101000000", "20081231235959", frozenset({200, 301})
     )
+    either = plan(pages.filter(has_domain("a.org") | has_domain("b.com"))._query).bounds
+    assert {match.value for match in either.urls} == {"a.org", "b.com"}
+    assert plan(pages.filter(has_domain("a.org") | has_date(2008))._query).bounds == Bounds()
     assert plan(pages.head(3).filter(has_domain("a.org"))._query).bounds == Bounds()
     assert plan(pages.discard(has_domain("a.org"))._query).bounds == Bounds()
     assert plan(pages.with_columns(status=200).filter(status=200)._query).bounds == Bounds()
