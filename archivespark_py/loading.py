@@ -4,12 +4,15 @@ from typing import Any
 
 from archivespark_py.dataset import Dataset
 from archivespark_py.dataset.scope import Scope
+from archivespark_py.engines.base import Engine
 from archivespark_py.engines.local import LocalEngine
 from archivespark_py.engines.run import Settings
+from archivespark_py.engines.spark import spark_engine
 from archivespark_py.engines.workers import default_count
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.limits import Limits
 from archivespark_py.plan.query import Query
+from archivespark_py.specs.base import DataSpec
 from archivespark_py.specs.detect import Source, spec_for
 
 
@@ -37,7 +40,13 @@ def load(
         raise ArchiveSparkError(f"workers={workers!r} is not a number of processes. Pass 1 or more.")
     spec = spec_for(source)
     settings = Settings(workers or default_count(), strict, limits or Limits())
-    return Dataset(Query(spec, {}), Scope.of(spec), LocalEngine(), settings)
+    return Dataset(Query(spec, {}), Scope.of(spec), _engine(spark, spec), settings)
+
+
+def _engine(spark: Any, spec: DataSpec) -> Engine:
+    if spark is None and spec.spark_frame is not None:
+        spark = spec.spark_frame.sparkSession
+    return LocalEngine() if spark is None else spark_engine(spark)
 
 
 class ArchiveSpark:

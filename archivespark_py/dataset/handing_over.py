@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import polars as pl
 
@@ -13,6 +13,7 @@ from archivespark_py.dataset.selecting import Selecting
 from archivespark_py.engines.lazy_source import lazy_source
 from archivespark_py.engines.local import LocalEngine
 from archivespark_py.engines.run import Run
+from archivespark_py.engines.spark import spark_engine
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.query import Query, Stored
 from archivespark_py.plan.slots import Slot
@@ -20,6 +21,9 @@ from archivespark_py.plan.slots import Slot
 if TYPE_CHECKING:
     import pandas
     import pyarrow
+    import pyspark.sql
+
+    from archivespark_py.engines.spark.engine import SparkEngine
 
 _CHUNK_ROWS = 2_000
 
@@ -95,5 +99,14 @@ class HandingOver(Selecting):
             if column.dtype.is_integer() and column.has_nulls():
                 converted[column.name] = pandas.array(column.to_list(), str(column.dtype))
         return converted
+
+    def to_spark(self, spark: Any = None) -> pyspark.sql.DataFrame:
+        """All rows as a Spark DataFrame. The query runs now, on Spark, which keeps the rows.
+
+        `spark` is by default the session given to `load`, else the active one.
+        """
+        engine = self._engine if spark is None and not isinstance(self._engine, LocalEngine) else spark_engine(spark)
+        with self._running() as run:
+            return cast("SparkEngine", engine).data_frame(self._query, run)
 
     mapValues, flatMapValues, toDataFrame = map_values, flat_map_values, to_polars

@@ -1,0 +1,141 @@
+"""Finds the originals of revisits in an index that only the executors read.
+
+Many revisits are first joined to the index by digest, in a shuffle. The keys of the rest, or of a few, go to the
+executors from the driver, which settles them by the local engine's rules, a bounded number at a time.
+"""
+
+import pickle
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from archivespark_py.engines.fetching import ORIGINAL
+from archivespark_py.engines.originals import IS_REVISIT, Originals, attached
+from archivespark_py.engines.scanning import Prepare, scan_for
+from archivespark_py.engines.spark.blocks import merged
+from archivespark_py.engines.spark.ranges import HOME, by_ranges, numbered, to_home
+from archivespark_py.engines.spark.rows import Execution, Rows, Table, exchanged
+from archivespark_py.engines.spark.sources import scanned
+from archivespark_py.engines.spark.tasks import Frames, Task
+from archivespark_py.engines.spark.whole_steps import two_sides
+from archivespark_py.formats.digests import EMPTY_DIGESTS
+from archivespark_py.formats.record import Headers
+from archivespark_py.index.revisits import likely_originals
+from archivespark_py.index.scan import Scan
+from archivespark_py.plan.query import index_schema
+from archivespark_py.plan.slots import CAPTURE, Original
+from archivespark_py.specs.base import DataSpec
+
+_ROW_BYTES = 512
+_HEADERS_PER_TASK = 500
+_HAS_TELLING_DIGEST = (~pl.col(CAPTURE + "digest").is_in(EMPTY_DIGESTS)).fill_null(False)
+
+
+@dataclass(frozen=True)
+class Resolve:
+    """Adds `wanted` to each revisit or, with none, the whole row to fetch."""
+
+    spec: DataSpec
+    wanted: Original | None
+
+    @property
+    def name(self) -> str:
+        return self.wanted.id if self.wanted else ORIGINAL
+
+    @property
+    def schema(self) -> dict[str, pl.DataType]:
+        whole = index_schema(self.spec)
+        return {slot.label: whole[slot.label] for slot in self.wanted.inputs} if self.wanted else whole
+
+
+def resolved(rows: Rows, resolve: Resolve) -> Rows:
+    execution = rows.execution
+    table = rows.then(numbered, partial(_without_originals, resolve)).settled()
+    at_once = execution.cluster.task_bytes
+    rows, is_open = table.rows, IS_REVISIT
+    if table.total("revisits") * _ROW_BYTES > at_once:
+        table = _joined_by_digest(table, resolve).settled()
+        # A look-up in the index alone has no other way to settle a revisit that has a digest.
+        is_open &= ~_HAS_TELLING_DIGEST if resolve.wanted else pl.col(resolve.name).is_null()
+        rows = table.rows
+    if table.total("revisits"):
+        originals = _ClusterOriginals(resolve.spec, execution)
+        pending = table.rows.then(partial(_revisits, resolve, is_open)).settled(wanted_here=True)
+        for revisits in merged(pending.frames(), max(at_once, 1 << 20)):
+            if revisits.height:
+                found = attached(revisits, originals.find(revisits.lazy(), resolve.wanted), resolve.name)
+                rows = rows.then(partial(_with_originals, found.select(HOME, resolve.name)))
+    return rows.then(_unnumbered)
+
+
+def _joined_by_digest(table: Table, resolve: Resolve) -> Rows:
+    execution = table.execution
+    index = scanned(execution, resolve.spec, scan_for(execution.run, resolve.schema), _with_digest).settled()
+    revisits = table.rows.then(partial(_revisits, resolve, IS_REVISIT & _HAS_TELLING_DIGEST)).settled()
+    count = execution.cluster.tasks_for(index.total("size") + revisits.total("size"))
+    both = by_ranges(count, (index, [("digest", False)]), (revisits, [(CAPTURE + "digest", False)]))
+    found = both.then(partial(_by_digest, resolve)).settled()
+    return exchanged(max(table.summaries) + 1, (found, to_home), (table, to_home)).then(_with_found)
+
+
+class _ClusterOriginals(Originals):
+    _holds_start = False
+
+    def __init__(self, spec: DataSpec, execution: Execution) -> None:
+        super().__init__(spec, execution.run, stops_early=False)
+        self._execution = execution
+
+    def _index_rows(self, scan: Scan, prepare: Prepare) -> Generator[pl.DataFrame]:
+        yield from scanned(self._execution, self._spec, scan, prepare).settled(wanted_here=True).frames()
+
+    def _read_headers(self, revisits: pl.DataFrame) -> list[Headers | None]:
+        tasks = self._execution.parts(
+            range(min(revisits.height // _HEADERS_PER_TASK + 1, self._execution.cluster.cores))
+        )
+        assert tasks.count
+        shares = list(revisits.iter_slices(revisits.height // tasks.count + 1))
+        read = tasks.then(partial(_headers, self._spec, shares)).collected()
+        return [headers for frame in read for headers in pickle.loads(frame.item())]
+
+
+def _headers(spec: DataSpec, shares: Sequence[pl.DataFrame], task: Task, _: Frames) -> Iterator[pl.DataFrame]:
+    for revisits in shares[task.part : task.part + 1]:
+        headers = Originals(spec, task.run, stops_early=False)._read_headers(revisits)
+        yield pl.DataFrame({"headers": [pickle.dumps(headers)]})
+
+
+def _with_digest(index: pl.LazyFrame) -> pl.LazyFrame:
+    return index.drop_nulls("digest")
+
+
+def _without_originals(resolve: Resolve, _: Task, frames: Frames) -> Frames:
+    return (frame.with_columns(pl.lit(None, pl.Struct(resolve.schema)).alias(resolve.name)) for frame in frames)
+
+
+def _revisits(resolve: Resolve, condition: pl.Expr, _: Task, frames: Frames) -> Frames:
+    return (frame.filter(condition).select(HOME, *(CAPTURE + name for name in resolve.schema)) for frame in frames)
+
+
+def _by_digest(resolve: Resolve, task: Task, frames: Frames) -> Iterator[pl.DataFrame]:
+    index, rest = two_sides(task, frames, HOME)
+    for revisits in rest:
+        keys = revisits.select(pl.col(CAPTURE + name).alias(name) for name in resolve.schema)
+        yield attached(revisits, likely_originals(keys, index.lazy), resolve.name).select(HOME, resolve.name)
+
+
+def _with_found(task: Task, frames: Frames) -> Frames:
+    found, rest = two_sides(task, frames, CAPTURE + "mime")
+    return _with_originals(found.lazy().collect(), task, rest)
+
+
+def _with_originals(found: pl.DataFrame, _: Task, frames: Frames) -> Iterator[pl.DataFrame]:
+    name = found.columns[1]
+    for frame in frames:
+        both = frame.join(found.rename({name: "⟨found⟩"}), on=HOME, how="left", maintain_order="left")
+        yield both.with_columns(pl.coalesce(name, "⟨found⟩")).drop("⟨found⟩")
+
+
+def _unnumbered(_: Task, frames: Frames) -> Frames:
+    return (frame.drop(HOME) for frame in frames)

@@ -1,0 +1,125 @@
+"""Spark's own habits, and the worked examples of other tools."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+import archivespark_py as asp
+from archivespark_py import ArchiveSparkError, ArchiveWarning, col, has_domain
+from archivespark_py.enrichments import Html, HtmlText
+from tests import common_crawl
+from tests.archives import URL, gzipped, response
+from tests.web_server import page, server  # noqa: F401
+
+
+@pytest.fixture(scope="module")
+def read(spark):
+    from archivespark_py.spark import register
+
+    register(spark)
+    return lambda: spark.read.format("webarchive")
+
+
+def test_to_spark_keeps_types_that_spark_lacks(warc, spark):
+    records = asp.load(warc(response(body=b'<a href="/b">B</a>')), spark=spark)
+    frame = records.select(
+        "datetime",
+        "http_headers",
+        "links",
+        "payload",
+        large=pl.lit(2**64 - 1, pl.UInt64),
+        nothing=pl.lit(None),
+        kind=col("mime").cast(pl.Categorical),
+        size=HtmlText.map("size", lambda text: len(text)),
+    ).to_spark()
+    assert [dtype for _, dtype in frame.dtypes] == [
+        *("timestamp", "map<string,string>", "array<struct<url:string,text:string>>", "binary"),
+        *("decimal(20,0)", "string", "string", "bigint"),
+    ]
+    when, headers, links, *rest = frame.first()
+    assert when.astimezone(UTC) == datetime(2020, 1, 1, tzinfo=UTC)
+    assert (list(headers.values()), list(map(tuple, links))) == (["text/html"], [(f"{URL}b", "B")])
+    assert rest == [b'<a href="/b">B</a>', Decimal(2**64 - 1), None, "text/html", 1]
+    assert records.report.fetched == 1
+
+
+def test_data_source_pushes_filters_to_the_index(crawl, read, tmp_path):
+    """The archive of 2021 is not there, so reading any of its rows would fail."""
+    for year in (2019, 2020):
+        (tmp_path / f"{year}.warc.gz").symlink_to(crawl / f"{year}.warc.gz")
+    frame = read().options(warc=str(tmp_path), columns="year, title").load(str(crawl / "*.cdx"))
+    wanted = frame.where("year = 2020 AND url IN ('http://e.example/4', 'http://a.example/5') AND NOT status > 200")
+    assert wanted.select("mime", "title", "error").collect() == [
+        ("text/html", "Page 5", None),
+        ("warc/revisit", "Page 4", None),
+    ]
+
+
+def test_data_source_gives_a_row_for_what_is_lost(read, tmp_path):
+    (tmp_path / "cut.warc.gz").write_bytes(gzipped(response()) + gzipped(response(when="2021"))[:40])
+    whole, lost = read().load(str(tmp_path)).select("url", "error").collect()
+    assert whole == (URL, None)
+    assert lost.url is None
+    assert lost.error.startswith(f"cut.warc.gz, offset {len(gzipped(response()))}: ")
+
+
+def test_enrichments_are_column_functions(spark):
+    from archivespark_py.spark import udf
+
+    frame = spark.createDataFrame([("<title>One two</title>",), (None,), ("<title>Three</title>",)], "html string")
+    title = HtmlText.of(Html.first("title"))
+    second = title.map("second", lambda text: text.split()[1], str)
+    rows = frame.coalesce(1).select(udf(title)("html"), udf(second)("html")).collect()
+    assert rows == [("One two", "two"), (None, None), ("Three", None)]
+    with pytest.raises(ArchiveSparkError, match="must know the type"):
+        udf(title.map("untyped", lambda text: text))
+
+
+def test_archivespark_example(crawl, spark, tmp_path):
+    archives = asp.ArchiveSpark.load(asp.WarcSpec.fromFiles(crawl / "*.warc.gz"), spark=spark)
+    assert '"originalUrl": "http://e.example/29"' in archives.peekJson()
+    archives.saveAsCdx(f"{tmp_path}/crawl.cdx.gz/")
+    assert asp.ArchiveSpark.load(asp.WarcSpec.fromFiles(tmp_path / "crawl.cdx.gz", crawl), spark=spark).count() == 90
+
+
+def test_archives_unleashed_example(crawl, spark, tmp_path):
+    def text(name, **options):
+        pages = asp.WebArchive(asp.load(crawl / "20[12][90].warc.gz", **options)).webpages()
+        pages = pages.select("crawl_date", "domain", "url", "content").filter(has_domain("a.example"))
+        pages.save_as_csv(tmp_path / name)
+        return pl.read_csv(tmp_path / name / "*")
+
+    spread = text("spread", spark=spark)
+    assert spread.height == 12
+    assert spread.equals(text("local"))
+
+
+def test_common_crawl_example(spark, tmp_path):
+    pages = [("http://a.nl/", "nld"), ("http://b.org/", "eng"), ("http://c.nl/", "nld")]
+    common_crawl.write_crawl(tmp_path, common_crawl.NEW, pages)
+    table, titles = tmp_path / common_crawl.TABLE, ["Title of http://a.nl/", "Title of http://c.nl/"]
+    spark.read.parquet(str(table)).createOrReplaceTempView("ccindex")
+    dutch = asp.CommonCrawlSpec.from_frame(spark.sql(common_crawl.SEED_QUERY).repartition(3), warc=tmp_path)
+    assert sorted(asp.load(dutch).map_values("title")) == titles
+
+    index = asp.load(asp.CommonCrawlSpec.from_parquet(table, warc=tmp_path), spark=spark)
+    index.sql(common_crawl.SEED_QUERY).save_as_parquet(tmp_path / "nl")
+    saved = asp.CommonCrawlSpec.from_parquet(tmp_path / "nl", warc=tmp_path)
+    assert asp.load(saved, spark=spark).map_values("title") == titles
+
+
+def test_article_scraper_example(spark, server):  # noqa: F811
+    server.routes["/a"] = page("<title>Tide tables</title><p>High water is at noon.</p>")
+    urls = [f"{server.url}/a", f"{server.url}/gone", None]
+    frame = spark.createDataFrame([(url, "mine") for url in urls], "URL string, title string").coalesce(1)
+    with pytest.warns(ArchiveWarning, match="2 of the URLs"):
+        articles = asp.get_content(frame, allow_private=True, report=(report := asp.Report()))
+    asked = len(server.requests)
+    assert articles.select("URL", "title", "title_right", "status").collect() == [
+        (urls[0], "mine", "Tide tables", "found"),
+        (urls[1], "mine", None, "not found"),
+        (None, "mine", None, "not found"),
+    ]
+    assert (report.selected, len(server.requests)) == (3, asked)
