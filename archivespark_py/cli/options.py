@@ -65,9 +65,7 @@ def add_source(parser: ArgumentParser) -> None:
 
 def add_output(parser: ArgumentParser, required: bool = True) -> None:
     where = "a file, or a folder ending in /" + ("" if required else " (default: standard output)")
-    parser.add_argument(
-        "-o", "--output", required=required, type=None if required else _file, metavar="OUT", help=where
-    )
+    parser.add_argument("-o", "--output", required=required, type=str if required else _file, metavar="OUT", help=where)
     parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
 
 

@@ -10,6 +10,7 @@ from archivespark_py.dataset.explanation import explanation
 from archivespark_py.dataset.handing_over import HandingOver
 from archivespark_py.dataset.rows import Row
 from archivespark_py.dataset.saving import Saving
+from archivespark_py.dataset.scope import Scope
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.slots import CAPTURE
 from archivespark_py.writers.json_lines import encoded
@@ -81,9 +82,12 @@ class Looking(HandingOver, Saving):
 
         if not self._scope.captures:
             raise ArchiveSparkError("summary counts captures, and after group_by or sql a row is none. Call it before.")
+        reference = [slot.id for slot in Scope.of(self._query.spec).identity]
+        repeats_captures = len(self._scope.identity) > len(reference)  # as after explode or join
+        captures = self.distinct(reference) if repeats_captures else self
         outputs = {name: self._scope.slot(CAPTURE + name) for name in TALLIED}
         source = "a selection from " * bool(self._query.steps or self._query.stored) + self._source_name()
-        return summarised(self._frames(self._asking(outputs)), source, self._query.spec.locations)
+        return summarised(self._frames(captures._asking(outputs)), source, self._query.spec.locations)
 
     def explain(self) -> str:
         """The plan, and the captures, bytes and requests that it will cost. Runs the index phase to count them."""

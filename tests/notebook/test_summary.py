@@ -35,6 +35,14 @@ def test_summary_counts_from_the_index_alone(warc):
     assert (records.report.selected, records.report.fetched) == (4, 0)
 
 
+def test_capture_with_several_rows_counts_once(warc):
+    path = warc(response(body=b"<a href=/a></a><a href=/b></a>"), response(when="2021", body=b"<a href=/a></a>"))
+
+    summary = load(path).explode("links").summary()
+
+    assert (summary.captures, summary.bytes) == (2, path.stat().st_size)
+
+
 def test_counts_are_exact_across_many_frames(monkeypatch):
     monkeypatch.setattr(tallies, "_FEW_ROWS", 10)
     sites = random.Random(1).choices(range(200), k=2000)
