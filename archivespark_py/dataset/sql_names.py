@@ -10,6 +10,7 @@ import polars as pl
 from sqlglot import exp
 
 from archivespark_py.dataset.scope import Scope
+from archivespark_py.dataset.sql_expressions import is_aggregate
 from archivespark_py.dataset.sql_syntax import Node, column, function_name, own, sources_of, text_of
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.slots import Slot
@@ -76,6 +77,7 @@ class _Resolver:
         sources = dict(self._source(source, defined) for source in sources_of(select))
         if stray := [node for node in own(select, exp.Table, exp.Lateral) if not _among(node, sources_of(select))]:
             raise self._no_table(stray[0])
+        _prefer_aliases(select, sources)
         self._nested(select, defined, [sources, *outer], sources_of(select))
         self._columns(select, sources, outer)
         outputs = [one for output in select.expressions for one in _without_star(output, sources, select)]
@@ -125,7 +127,8 @@ class _Resolver:
         for node in own(query, exp.Column):
             if isinstance(node.this, exp.Star):
                 continue
-            parts, exactly = [part.name for part in node.parts], _may_be_text(node)
+            parts, may_be_text = [part.name for part in node.parts], _may_be_text(node)
+            exactly = may_be_text and not (isinstance(node.parent, exp.Predicate) and node.arg_key == "this")
             alias = None if node.table else _spelled(node.name, aliases, exactly)
             found = None if alias and _is_order_key(node, query) else _in(sources, parts, exactly, shared)
             if not found and alias:
@@ -133,13 +136,13 @@ class _Resolver:
                 found.meta["alias"] = True
             elif not found and (found := next(filter(None, (_in(one, parts, exactly, ["*"]) for one in outer)), None)):
                 found.meta[CORRELATED] = True
-            if not found and not exactly:
+            if not found and not may_be_text:
                 self._refuse_column(parts, sources, aliases)
             node = node.replace(found or exp.Literal.string(node.name))
             unknown += [] if found else [node]
         for text in unknown:
             # A mistyped column would otherwise make a condition that is silently false for all rows.
-            if not (text.find_ancestor(exp.Predicate, exp.Alias, exp.Query) or text).find(exp.Column):
+            if not text.find_ancestor(exp.Predicate, exp.Anonymous, exp.Case, exp.Alias, exp.Query).find(exp.Column):
                 self._refuse_column([text.name], sources, aliases)
         for name in own(query, exp.Identifier):
             if name.arg_key == "using":
@@ -189,8 +192,23 @@ def _shared(select: Node) -> list[str]:
 def _may_be_text(node: Node) -> bool:
     """Spark and MySQL write text in double quotes. It is taken so wherever a constant makes sense."""
     stands_alone = isinstance(node.parent, exp.Query | exp.Alias | exp.Ordered | exp.Group | exp.Window | exp.Where)
-    is_subject = isinstance(node.parent, exp.Predicate) and node.arg_key == "this"
-    return bool(node.this.quoted and not node.table and not stands_alone and not is_subject)
+    return bool(node.this.quoted and not node.table and not stands_alone)
+
+
+def _prefer_aliases(select: Node, sources: Sources) -> None:
+    """In `SELECT … AS year … GROUP BY year`, the alias is meant, and not the on-use column of that name."""
+    aliased = {output.alias.lower(): output.this for output in select.expressions if isinstance(output, exp.Alias)}
+    for clause in filter(None, (select.args.get("group"), select.args.get("having"))):
+        for node in own(clause, exp.Column):
+            is_shown = any(_spelled(node.name, columns.shown, exactly=False) for columns in sources.values())
+            is_argument = node.parent is not clause and (isinstance(clause, exp.Group) or _is_aggregated(node, clause))
+            if node.name.lower() in aliased and not (node.table or is_shown or is_argument):
+                meant = aliased[node.name.lower()].copy()
+                node.replace(meant if node.parent is clause and not meant.is_int else exp.Paren(this=meant))
+
+
+def _is_aggregated(node: Node, clause: Node) -> bool:
+    return node is not clause and (is_aggregate(node) or _is_aggregated(node.parent, clause))
 
 
 def _is_order_key(node: Node, query: Node) -> bool:

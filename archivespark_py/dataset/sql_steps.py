@@ -22,6 +22,8 @@ _KEY = "⟨key⟩"
 
 def as_steps(query: Node, table: Sql) -> Sql:
     """`query` has its names resolved, and `table` shows every column that it names."""
+    if isinstance(query, exp.Subquery) and query.is_wrapper:
+        return as_steps(query.this, table)
     try:
         return _Select(query.copy(), table).result()
     except NoSteps:

@@ -25,6 +25,7 @@ class PolarsSql(Postgres):
         FUNCTION_PARSERS: ClassVar = {name: Postgres.Parser.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX}
 
     class Generator(Postgres.Generator):  # type: ignore[misc, valid-type]
+        MULTI_ARG_DISTINCT = True
         TRANSFORMS: ClassVar = {
             node: rule
             for node, rule in Postgres.Generator.TRANSFORMS.items()

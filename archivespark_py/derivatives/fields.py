@@ -93,6 +93,19 @@ def _at_url(locate: Callable[..., Located], page: Node, url: str | None) -> Loca
     return locate(page, capture={"url": url})
 
 
+class LinkLines(TypedDict):
+    urls: str
+    texts: str
+
+
+@enrichment("lines", of=Links)
+def LinksAsLines(links: list[Link]) -> LinkLines | None:
+    """The targets and the texts, one on each line. Two strings leave a worker far faster than a mapping per link."""
+    if not links:
+        return None
+    return {"urls": "\n".join([link["url"] for link in links]), "texts": "\n".join([link["text"] for link in links])}
+
+
 class LinkedDomain(TypedDict):
     domain: str
     links: int

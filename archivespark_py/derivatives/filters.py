@@ -19,16 +19,31 @@ def listed(values: Values) -> list[Any]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
-def _is_one_of(column: Column, values: Values) -> pl.Expr:
-    return as_column(column).cast(pl.String, strict=False).is_in(list(map(str, listed(values)))).fill_null(False)
+def _is_one_of(text: pl.Expr, values: Iterable[str]) -> pl.Expr:
+    return text.is_in(list(values)).fill_null(False)
 
 
-def _has_name(column: Column, names: Values) -> pl.Expr:
-    return _is_one_of(as_column(column).str.to_lowercase(), [str(name).strip().lower() for name in listed(names)])
+def has_urls(column: Column, urls: Values) -> pl.Expr:
+    """The URL is exactly one of these."""
+    return _is_one_of(as_column(column), listed(urls))
 
 
-has_urls = has_http_status = _is_one_of
-has_languages = has_mime_types = has_mime_types_tika = _has_name
+def has_http_status(column: Column, statuses: Values) -> pl.Expr:
+    """The status is one of these, as numbers or as text."""
+    return _is_one_of(as_column(column).cast(pl.String, strict=False), map(str, listed(statuses)))
+
+
+def has_languages(column: Column, languages: Values) -> pl.Expr:
+    """The language's code is one of these, in any case."""
+    return _is_one_of(as_column(column), (code.strip().lower() for code in listed(languages)))
+
+
+def has_mime_types(column: Column, types: Values) -> pl.Expr:
+    """The media type, as served or as detected, is one of these, in any case."""
+    return _is_one_of(as_column(column).str.to_lowercase(), (mime.strip().lower() for mime in listed(types)))
+
+
+has_mime_types_tika = has_mime_types
 
 
 def has_content(column: Column, patterns: Values) -> pl.Expr:

@@ -7,13 +7,13 @@ import polars as pl
 
 from archivespark_py.columns import of_capture
 from archivespark_py.dataset import Dataset
-from archivespark_py.derivatives.fields import LinkedDomains
+from archivespark_py.derivatives.fields import LinkedDomains, LinksAsLines
 from archivespark_py.derivatives.functions import count_items, extract_date
 from archivespark_py.derivatives.page_ids import LinkedIds, LinkedPages, PageId
 from archivespark_py.derivatives.selection import Selection
 from archivespark_py.derivatives.tables import FILE_TABLES, IS_FROM_THE_WEB, SERVED, columns
 from archivespark_py.derivatives.wat import Envelope
-from archivespark_py.enrichments import Entities, ImageLinks, Links, MainText
+from archivespark_py.enrichments import Entities, ImageLinks, MainText
 
 _PAGE = "crawl_date last_modified_date domain url mime_type_web_server mime_type_tika"
 _ITEM = pl.col("item").struct
@@ -54,8 +54,9 @@ class WebArchive(Selection):
 
     def webgraph(self) -> Dataset:
         """Each link of each valid page."""
-        links = self._pages.explode(Links.col.alias("item"))
-        return links.select(columns("crawl_date src"), dest=_ITEM.field("url"), anchor=_ITEM.field("text"))
+        targets, texts = (LinksAsLines.col.struct.field(name).str.split("\n") for name in ("urls", "texts"))
+        links = self._pages.explode(targets.alias("dest"), texts.alias("anchor"))
+        return links.select(columns("crawl_date src"), "dest", "anchor")
 
     def imagegraph(self) -> Dataset:
         """Each image that a valid page shows."""

@@ -163,7 +163,7 @@ def test_star_means_the_visible_columns(records):
 
 
 def test_text_may_stand_in_double_quotes(records):
-    query = 'SELECT count(*) FROM records WHERE "host"="a.example.org" AND (mime IN ("text/html") OR path="/00")'
+    query = 'SELECT count(*) FROM records WHERE "host"="a.example.org" AND (mime IN ("text/html") OR "/00"=path)'
     assert run(records, query) == ([(7,)], 0)
 
 
@@ -171,6 +171,11 @@ def test_names_and_keywords_take_any_case(records):
     query = "select Host, COUNT(*) as N from RECORDS R where r.Status = 404 and `Year` > 0 group by HOST order by n;"
     frame = records.sql(query).to_polars()
     assert frame.to_dict(as_series=False) == {"host": ["b.example.org", "radio.test.com"], "N": [4, 4]}
+
+
+def test_group_by_means_an_alias_rather_than_an_on_use_column(records):
+    query = "SELECT left(timestamp, 4) AS year, count(*) FROM records GROUP BY year HAVING year > '2010'"
+    assert run(records, query) == ([("2011", 6)], 0)
 
 
 def test_columns_named_like_keywords_need_no_quotes(records):
@@ -192,6 +197,7 @@ def test_sees_earlier_steps_and_enrichments_of_unknown_type(records):
         ("SELECT titel FROM records", "Did you mean 'title'"),
         ('SELECT "titel" FROM records', "Did you mean 'title'"),
         ("SELECT url FROM records WHERE lower(\"titel\") = 'x'", "Did you mean 'title'"),
+        ('SELECT host, count("titel") FROM records GROUP BY 1', "Did you mean 'title'"),
         ("SELECT url FROM pages", "no table pages"),
         ("SELECT url, count(*) FROM records GROUP BY host", "'url' is neither in GROUP BY"),
         ("SELECT url FROM records ORDER BY 2", "no column number 2"),

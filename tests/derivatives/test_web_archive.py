@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 
 from archivespark_py import WebArchive, col, has_date
-from tests.archives import response, revisit
+from tests.archives import URL, response, revisit
 from tests.needs import need
 
 FILE = "crawl_date last_modified_date url filename extension mime_type_web_server mime_type_tika"
@@ -59,6 +59,12 @@ def test_all_leaves_out_dns_and_spells_what_is_missing(archive):
 def test_graphs_honour_base(archive):
     assert rows(archive.webgraph())[0] == ("20080430000000", HOME, "http://www.archive.org/base/a", "One")
     assert rows(archive.imagegraph(), "image_url", "alt_text") == [("http://www.archive.org/base/logo", "Logo")]
+
+
+def test_webgraph_pairs_each_target_with_its_text(warc):
+    pages = (b'<a href="/a"></a>', b'<a href="mailto:x&#10;y">one<br>\ntwo</a><a href="/b"></a>', b"<p>None")
+    graph = WebArchive(warc(*(response(body=page) for page in pages))).webgraph()
+    assert rows(graph, "dest", "anchor") == [(f"{URL}a", ""), ("mailto:xy", "one two"), (f"{URL}b", "")]
 
 
 def test_domain_graph_drops_nothing_unless_asked(archive):
