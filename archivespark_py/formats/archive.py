@@ -36,7 +36,7 @@ class Archive:
 
 def is_archive(head: bytes) -> bool:
     """Whether a file that begins with these bytes is a WARC or ARC file, perhaps an empty or a damaged one."""
-    if head.startswith(DICTIONARY_MAGIC):
+    if head.startswith(DICTIONARY_MAGIC) or (head.startswith(GZIP.magic) and begins_record(Held(head), GZIP, 0)):
         return True
     codec, content = codec_of(head), head
     if codec:

@@ -15,7 +15,7 @@ from archivespark_py.formats.framing import digests_agree, read_head
 from archivespark_py.formats.heads import Head, parse_head, starts_record
 from archivespark_py.formats.inflated import PEEK, Inflated
 from archivespark_py.formats.sources import Held, Source, UnreadableError
-from archivespark_py.formats.walk import Volume, skip_blanks
+from archivespark_py.formats.walk import Volume, skip_blanks, zstd_of
 from archivespark_py.limits import Limits
 from archivespark_py.storage.files import read_ranges
 
@@ -125,7 +125,7 @@ def _open(archive: Archive, capture: Capture, stored: bytes, limits: Limits) -> 
         if not start:
             raise mismatch(f"only {volume.stored.size:,} bytes and so nothing")
         codec = next((codec for codec in CODECS if start.startswith(codec.magic)), None)
-        codec = volume.codec if codec is ZSTD else codec
+        codec = zstd_of(archive) if codec is ZSTD else codec
         source = Inflated(volume.stored, codec, offset) if codec else volume.stored
         position = skip_blanks(source, 0 if codec else offset)
     try:

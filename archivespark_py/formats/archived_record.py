@@ -182,7 +182,7 @@ class ArchivedRecord(Record):
 
     @cached_property
     def _segments(self) -> tuple[list[ArchivedRecord], bool]:
-        if self.head.get("WARC-Segment-Number") != "1":
+        if self.head.get("WARC-Segment-Number") != "1" or self.head.get("WARC-Segment-Total-Length"):
             return [], True
         segments, complete = self._find_continuations(self)
         if not complete:

@@ -1,13 +1,16 @@
 """The ways in which archives are compressed. A *member* is a gzip member, or its like in another format."""
 
-from collections.abc import Buffer, Callable
+import struct
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol, cast
 
 import deflate
 from zlib_ng import zlib_ng
 
 GZIP_WINDOW = 31
+_read_trailer = struct.Struct("<II").unpack_from
 ZlibError = cast(type[Exception], zlib_ng.error)  # Its type hints call it an instance.
 
 
@@ -31,7 +34,7 @@ class Gunzip:
         self.eof, self.needs_input, self.unused_data = False, True, b""
 
     def decompress(self, data: bytes, max_length: int) -> bytes:
-        output = self._zlib.decompress(data or self._zlib.unconsumed_tail, max_length)
+        output: bytes = self._zlib.decompress(data or self._zlib.unconsumed_tail, max_length)
         self.eof, self.unused_data = self._zlib.eof, self._zlib.unused_data
         self.needs_input = not self._zlib.unconsumed_tail and len(output) < max_length
         return output
@@ -58,10 +61,9 @@ class Codec:
 
 def zstd_codec(dictionary: bytes = b"") -> Codec:
     """With the content of a file's dictionary frame, if it has one."""
-    from functools import cache
 
     @cache
-    def loaded() -> object:
+    def loaded() -> Any:
         from compression import zstd
 
         content = dictionary
@@ -73,7 +75,7 @@ def zstd_codec(dictionary: bytes = b"") -> Codec:
         from compression import zstd
 
         try:
-            return zstd.ZstdDecompressor(loaded()), zstd.ZstdError  # type: ignore[arg-type]
+            return zstd.ZstdDecompressor(loaded()), zstd.ZstdError
         except zstd.ZstdError, ValueError:  # Each frame that needs the broken dictionary will be reported.
             return zstd.ZstdDecompressor(), zstd.ZstdError
 
@@ -120,12 +122,12 @@ def skippable_size(data: bytes) -> int:
 
 def gunzip_member(member: bytes | memoryview, limit: int) -> bytes | None:
     """The content of exactly one intact gzip member of at most `limit` bytes, by the fastest means; else None."""
-    size = int.from_bytes(member[-4:], "little")
-    if not 0 < size <= limit:
-        return None
     try:
-        content: Buffer = deflate.gzip_decompress(member, size)
-    except deflate.DeflateError:
+        checksum, size = _read_trailer(member, -8)
+        if not 0 < size <= limit:
+            return None
+        content = deflate.gzip_decompress(member, size)
+    except deflate.DeflateError, struct.error:
         return None
     # libdeflate stops after one member, so its checksum has to be the one at the very end.
-    return bytes(content) if deflate.crc32(content) == int.from_bytes(member[-8:-4], "little") else None
+    return bytes(content) if deflate.crc32(content) == checksum else None

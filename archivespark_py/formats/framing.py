@@ -7,7 +7,15 @@ from typing import NamedTuple
 from archivespark_py.errors import RecordError
 from archivespark_py.formats.checksums import checkable, fits
 from archivespark_py.formats.chunking import dechunked_chunks
-from archivespark_py.formats.heads import LINE_ENDS, ArcHead, Head, parse_head, search_record, starts_record
+from archivespark_py.formats.heads import (
+    BLOCK_START,
+    LINE_ENDS,
+    ArcHead,
+    Head,
+    parse_head,
+    search_record,
+    starts_record,
+)
 from archivespark_py.formats.http import HttpHead, check_http_size, parse_http
 from archivespark_py.formats.inflated import PEEK
 from archivespark_py.formats.sources import CHUNK, Source
@@ -40,15 +48,17 @@ def read_head(source: Source, position: int, limit: int) -> Head:
     while not head and count <= limit * 4:
         data = source.read(position, count)
         head = parse_head(data)
-        if len(data) < count or (b"\n" in data and not starts_record(data)):
+        if len(data) < count or (b"\n" in data and not starts_record(data)) or search_record(data, 1, arc=False):
             break
         count *= 4
     if (head.end if head else len(data)) > limit and starts_record(data):
         raise RecordError(f"its headers are larger than Limits.header_bytes ({limit:,}); raise that to read it")
     if not head:
         raise RecordError("the record is cut off in its headers" if starts_record(data) else "no record begins here")
-    if not isinstance(head, ArcHead) and search_record(data[: head.end], 1, arc=False) is not None:
-        raise RecordError("the record breaks off in its headers")
+    if not isinstance(head, ArcHead) and search_record(data[: head.end], 1, arc=False):
+        raise RecordError("the record is cut off in its headers")
+    if len(data) < (wanted := head.end + min(head.length or 0, BLOCK_START)):
+        head.data = source.read(position, wanted)
     return head
 
 
@@ -56,7 +66,7 @@ def read_http(source: Source, position: int, head: Head, size: int, limit: int) 
     """The HTTP head of the record at a position, whose block has `size` bytes."""
     total = head.end + size
     data = head.data[:total]
-    if len(data) < min(total, head.end + _NEAR):
+    if len(data) < min(total, head.end + BLOCK_START):
         data = source.read(position, min(total, head.end + PEEK))
     http = parse_http(head, data)
     while http and not http.complete and len(data) < min(total, head.end + limit + 1):
@@ -146,7 +156,10 @@ def _gap_after(source: Source, end: int, head: Head) -> tuple[bytes, bool]:
 def _measure_damaged(source: Source, position: int, head: Head, gap: bytes) -> Extent:
     block, stated, arc = position + head.end, head.length, isinstance(head, ArcHead)
     present = stated is not None and bool(source.read(block + stated - 1, 1))
-    agree = None
+    following, agree = find_record(source, block, arc), None
+    size = max(following - block - len(head.closing), 0)
+    if size != stated and digests_agree(source, position, head, size):
+        return _resized(head, size, following)
     if stated is not None and present:
         if agree := digests_agree(source, position, head, stated):
             return _followed_by_junk(stated, block + stated + len(gap), find_record(source, block + stated, arc))
@@ -155,7 +168,6 @@ def _measure_damaged(source: Source, position: int, head: Head, gap: bytes) -> E
         size = max(near - block - len(head.closing), 0)
         if agree is False and digests_agree(source, position, head, size):
             return _resized(head, size, find_record(source, near, arc))
-    following = find_record(source, block, arc)
     if arc and head.kind == "warcinfo" and following - block <= (stated or _FILEDESC_BYTES) + _NEAR // 4:
         # Writers disagree on what the length of an ARC's first record counts.
         return Extent(following - block, following)

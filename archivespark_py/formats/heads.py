@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from archivespark_py.formats.fields import VALUE, Fields, text
 
 CAPTURE_KINDS = frozenset({"response", "revisit", "resource"})
+BLOCK_START = 128  # Whoever finds a head gets this much of its block with it, to tell what the block holds.
 LINE_ENDS = b"\r\n"
 WARC_CLOSING = b"\r\n\r\n"
 
@@ -64,7 +65,7 @@ class Head(Fields):
         date = text(self._date)
         try:
             if len(date) == 20 and date[7::3] == "-T::Z" and datetime.fromisoformat(date):
-                return date[:10].replace("-", "") + date[11:19].replace(":", "")
+                return self._date.translate(None, b"-:TZ \t\r\n").decode()
             return _unusual_timestamp(date)
         except ValueError, OverflowError:
             return None

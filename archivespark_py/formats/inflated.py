@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import NamedTuple
 
-from archivespark_py.formats.compression import GZIP, Codec, Decompressor, Gunzip, skippable_size
+from archivespark_py.formats.compression import GZIP, Codec, Decompressor, Gunzip, ZlibError, skippable_size
 from archivespark_py.formats.heads import LINE_ENDS, starts_record
 from archivespark_py.formats.sources import CHUNK, Source
 
@@ -56,7 +56,7 @@ class Inflated(Source):
             self._restore(position)
         needed = position + (count if least is None else least)
         while not self._over and self._reached < position + count:
-            if self._decompressor is None and self._reached >= max(needed, 1):
+            if self._decompressor is None and self._reached >= needed and self._has_begun:
                 break
             self._advance(position + count - self._reached)
             self._forget_before(min(position, self._reached) - _KEPT)
@@ -115,20 +115,27 @@ class Inflated(Source):
         return max(min(step, self._small_steps_from - self._offset), _SMALL_STEP)
 
     def _begin_member(self) -> bool:
-        if self._offset != self._checkpoints[0].offset:
+        if self._has_begun:
             self._offset = skip_padding(self._stored, self._offset)
             if self._single or self._stored.read(self._offset, len(self._codec.magic)) != self._codec.magic:
                 return False
-            if self._may_end_record() and starts_record(_peek(self._stored, self._codec, self._offset)):
+            if self._meets_record():
                 return False
         self._member = self._offset, self._reached
         self._decompressor, self._error = self._codec.start()
         return True
 
-    def _may_end_record(self) -> bool:
+    @property
+    def _has_begun(self) -> bool:
+        return self._offset != self._checkpoints[0].offset
+
+    def _meets_record(self) -> bool:
         """Gzip members that have parted one record are cut by size, and may begin with anything."""
-        cut_by_size = self._codec is GZIP and self._member[0] != self._checkpoints[0].offset
-        return not cut_by_size and self._buffer.endswith(b"\n")
+        if self._codec is GZIP and self._member[0] != self._checkpoints[0].offset:
+            return False
+        start = _peek(self._stored, self._codec, self._offset)
+        # The second half of an ARC line looks like a whole one.
+        return starts_record(start) and (start.startswith(b"WARC/") or self._buffer.endswith(b"\n"))
 
     def _retry_or_fail(self, error: Exception) -> None:
         """A call that fails drops its output, intact records included. So approach the spot again, in small steps."""
@@ -162,7 +169,12 @@ def begins_record(stored: Source, codec: Codec, offset: int) -> bool:
 
 
 def _peek(stored: Source, codec: Codec, offset: int) -> bytes:
-    return Inflated(stored, codec, offset, single=True).read(0, PEEK)
+    if codec is not GZIP:
+        return Inflated(stored, codec, offset, single=True).read(0, PEEK)
+    try:  # False starts can be many, so each gets one small step.
+        return Gunzip().decompress(stored.read(offset, PEEK), PEEK)
+    except ZlibError:
+        return b""
 
 
 def skip_padding(stored: Source, offset: int) -> int:

@@ -3,7 +3,8 @@
 import glob
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from dataclasses import replace
+from functools import lru_cache
 
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.formats.archive import Archive
@@ -14,7 +15,7 @@ from archivespark_py.storage.files import is_http, list_files
 
 # A crawler cuts a record when a file is full, and goes on at the start of a file with the next name.
 _NEAREST_FILES = 200
-_FIRST_RECORDS = 100
+_NEAREST_RECORDS = 200
 
 type Segment = tuple[Archive, Entry]
 
@@ -27,7 +28,7 @@ def find_continuations(
     found: dict[str | None, Segment] = {}
     sequence: list[Segment] = []
     for archive, entry in _candidates(volume, offset, others):
-        if entry.head.kind == "continuation" and entry.head.identifiers("WARC-Segment-Origin-ID") == origin:
+        if entry.head.identifiers("WARC-Segment-Origin-ID") == origin:
             found[entry.head.get("WARC-Segment-Number")] = archive, entry
             while segment := found.get(str(len(sequence) + 2)):
                 sequence.append(segment)
@@ -37,15 +38,24 @@ def find_continuations(
 
 
 def _candidates(volume: Volume, offset: int, others: Iterable[Archive]) -> Iterator[Segment]:
-    yield from _entries(volume, offset, None)
+    yield from _continuations_in(volume.archive, offset, volume.header_limit)
     known = {(one.file.path, one.start): one for one in (*_beside(volume.archive), *others)}
     here = volume.archive.file.path, volume.archive.start
     for place in sorted(known.keys() - {here}, key=lambda place: (place < here, place))[:_NEAREST_FILES]:
-        yield from _entries(Volume(known[place], volume.header_limit), 0, _FIRST_RECORDS)
+        yield from _continuations_in(known[place], 0, volume.header_limit)
 
 
-def _entries(volume: Volume, offset: int, count: int | None) -> Iterator[Segment]:
-    return ((volume.archive, item) for item in islice(skim(volume, offset), count) if isinstance(item, Entry))
+@lru_cache(maxsize=_NEAREST_FILES * 2)
+def _continuations_in(archive: Archive, offset: int, header_limit: int) -> list[Segment]:
+    """Those near an offset. If that is the start of a long compressed stream, all in the stream."""
+    found, distance = [], 0
+    for item in skim(Volume(archive, header_limit), offset):
+        if isinstance(item, Entry) and item.head.kind == "continuation":
+            found.append((archive, replace(item, source=None)))
+            distance = 0
+        elif item.offset != offset and (distance := distance + 1) > _NEAREST_RECORDS:
+            break
+    return found
 
 
 def _beside(archive: Archive) -> list[Archive]:

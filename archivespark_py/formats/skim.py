@@ -11,7 +11,7 @@ from stringzilla import Str
 from zlib_ng import zlib_ng
 
 from archivespark_py.formats.compression import GZIP, GZIP_WINDOW, ZlibError, gunzip_member
-from archivespark_py.formats.heads import WARC_CLOSING, Head, parse_warc_head
+from archivespark_py.formats.heads import BLOCK_START, WARC_CLOSING, Head, parse_warc_head
 from archivespark_py.formats.inflated import PEEK, begins_record
 from archivespark_py.formats.walk import Entry, Loss, Volume
 
@@ -84,8 +84,9 @@ def _inflate_head(member: memoryview) -> Head | None:
     inflater = zlib_ng.decompressobj(GZIP_WINDOW)
     try:
         data = inflater.decompress(member, 800)
-        if data.count(WARC_CLOSING) < 2:
+        if data.count(WARC_CLOSING) < 2 or data.find(WARC_CLOSING) > 600:
             data += inflater.decompress(inflater.unconsumed_tail, 2400)
     except ZlibError:
         return None
-    return parse_warc_head(data)
+    head = parse_warc_head(data)
+    return head if head and len(data) - head.end >= min(head.length or 0, BLOCK_START) else None

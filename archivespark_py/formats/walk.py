@@ -61,7 +61,7 @@ class Volume:
     def codec(self) -> Codec | None:
         start = self.stored.read(0, PEEK)
         if start.startswith(compression.DICTIONARY_MAGIC):
-            return _zstd_with_dictionary(self.archive)
+            return zstd_of(self.archive)
         return GZIP if start.startswith(GZIP.magic) else codec_of(self.stored.read(0, HEAD_BYTES))
 
     def open(self, offset: int) -> tuple[Source, int]:
@@ -181,7 +181,10 @@ def skip_blanks(source: Source, position: int) -> int:
 
 
 @lru_cache(maxsize=8)
-def _zstd_with_dictionary(archive: Archive) -> Codec:
+def zstd_of(archive: Archive) -> Codec:
+    """With the dictionary at the start of the archive, if there is one."""
     stored = Stored(archive.file.path, archive.start, archive.length)
-    size = compression.skippable_size(stored.read(0, 8))
-    return compression.zstd_codec(stored.read(8, min(size - 8, compression.MAX_DICTIONARY)))
+    if not (start := stored.read(0, 8)).startswith(compression.DICTIONARY_MAGIC):
+        return ZSTD
+    size = compression.skippable_size(start) - len(start)
+    return compression.zstd_codec(stored.read(8, min(size, compression.MAX_DICTIONARY)))

@@ -91,7 +91,7 @@ def _index(piece: Piece, start: int, walker: Walker) -> Iterator[tuple[Indexed, 
             losses.append(item)
             damaged, previous = True, None
             continue
-        paired = previous is not None and is_exchange_with_body(previous, item)
+        paired = previous is not None and previous.head.kind != item.head.kind and is_exchange_with_body(previous, item)
         if item.offset >= stop and item.offset != place and not paired:
             end = item.offset
             break

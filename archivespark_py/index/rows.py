@@ -1,13 +1,12 @@
 """The index row of a record, with the values that cdxj-indexer gives."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from archivespark_py.errors import RecordError
 from archivespark_py.formats.checksums import digest_of
 from archivespark_py.formats.digests import normal_digest
-from archivespark_py.formats.fields import Fields
 from archivespark_py.formats.framing import read_http
 from archivespark_py.formats.heads import CAPTURE_KINDS, Head
 from archivespark_py.formats.http import HttpHead, check_http_size, parse_http
@@ -38,7 +37,8 @@ class RowMaker:
         if head.kind in CAPTURE_KINDS:
             return True
         if head.kind in _OTHER_KINDS:
-            return head.kind == _derived_kind(head) and head.kind == self._derived
+            may_be_derived = head.kind == "conversion" or head.data.startswith(b"{", head.end)
+            return may_be_derived and head.kind == self._derived
         # The standard has readers pass over types they do not know. One that holds a response is a damaged one.
         if not re.fullmatch(r"[a-z][\w-]*", head.kind, re.ASCII) or head.data.startswith(b"HTTP/", head.end):
             self._losses.append(Loss(entry.offset, f"a record of the unknown type {head.kind[:40]!r} was skipped"))
@@ -52,7 +52,8 @@ class RowMaker:
         if not timestamp:
             self._losses.append(Loss(entry.offset, f"the record's date, {head.get('WARC-Date')!r}, is no date"))
         http = self._http(entry)
-        mime = "warc/revisit" if head.kind == "revisit" else _mime(http or (None if head.kind == "response" else head))
+        described = http or (None if head.kind == "response" else head)
+        mime = "warc/revisit" if head.kind == "revisit" else _mime(described.get("Content-Type") if described else None)
         digest = head.payload_digest
         if digest:
             digest = normal_digest(digest)
@@ -114,8 +115,9 @@ def is_exchange_with_body(first: Entry, second: Entry) -> bool:
     )
 
 
-def _mime(headers: Fields | None) -> str | None:
-    found = _MIME.match(headers.get("Content-Type") or "") if headers else None
+@lru_cache(maxsize=256)
+def _mime(content_type: str | None) -> str | None:
+    found = _MIME.match(content_type or "")
     return found[0] if found else None
 
 

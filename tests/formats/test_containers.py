@@ -108,6 +108,11 @@ def test_rows_of_wet_and_wat_are_their_derived_records(warc):
     assert payloads(warc(response(body=b"page"), text, links, name="c.gz")) == [b"page"]
 
 
+def test_no_record_of_a_plain_wat_is_lost_at_a_buffer_boundary(warc):
+    blocks = [b'{"Envelope": "%b"}' % bytes(number % 97) for number in range(3000)]
+    assert len(index(warc(*(record("metadata", URL, "2020", block) for block in blocks), name="a.wat"))[0]) == 3000
+
+
 @pytest.mark.parametrize(
     "head",
     [b" CDX N b a\n", b"PK\3\4" + gzipped(*RECORDS), gzipped(b"org,example)/ 2020 {}\n"), b"Notes. " * 20 + RECORDS[0]],
