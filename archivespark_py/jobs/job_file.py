@@ -1,6 +1,7 @@
 """Reads a job file, and names the key of each mistake in its form."""
 
 import difflib
+import io
 import json
 import os
 import re
@@ -17,6 +18,7 @@ from archivespark_py.storage.files import absolute, is_remote
 
 VERSION = 1
 _MOST_BYTES = 8 << 20
+_PLAIN_FORM = 'Write key = "text", with straight quotes and plain spaces, or start a remark with #.'
 
 type Table = Mapping[str, Any]
 
@@ -141,7 +143,7 @@ def _parsed(path: Path) -> tuple[str, dict[str, Any]]:
             data = file.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise ArchiveSparkError(f"'{path}' is over {_MOST_BYTES >> 20} MB, too large for a job. Pass a TOML file.")
-        text = data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
         return text, tomllib.loads(text)
     except OSError as error:
         raise ArchiveSparkError(f"Cannot read the job '{path}': {error.strerror}. Check the path.") from None
@@ -149,9 +151,7 @@ def _parsed(path: Path) -> tuple[str, dict[str, Any]]:
         raise ArchiveSparkError(f"'{path}' is not UTF-8 text. If it is a job file, save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         line = text.split("\n")[error.lineno - 1].strip()
-        cure = (
-            "Write / for \\, or put the text in 'single quotes'." if "\\" in line else 'Text needs straight "quotes".'
-        )
+        cure = "Write / for \\, or put the text in 'single quotes'." if "\\" in line else _PLAIN_FORM
         raise ArchiveSparkError(f"{path.name}, line {error.lineno}, `{line:.80}`: {error.msg}. {cure}") from None
     except RecursionError:
         raise ArchiveSparkError(f"'{path}' nests too deeply for a job. Pass a job file.") from None

@@ -13,6 +13,8 @@ from archivespark_py.dataset.scope import explained
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.jobs.job_file import Job, Table, as_list, suggestion
 from archivespark_py.jobs.user_code import Names, users_mistakes
+from archivespark_py.plan.expressions import is_row_wise
+from archivespark_py.plan.slots import Formula, with_inputs
 
 
 def with_steps(dataset: Dataset, table: Table, prefix: str, job: Job, names: Names) -> Dataset:
@@ -43,7 +45,19 @@ def with_steps(dataset: Dataset, table: Table, prefix: str, job: Job, names: Nam
         if table.get(key, False) is not False:
             with job.at(prefix + key), users_mistakes():
                 dataset = step(dataset, table[key])
+                _rehearse(dataset)
     return dataset
+
+
+def _rehearse(dataset: Dataset) -> None:
+    """Polars notices some mistakes, such as text compared with a number, only when it runs. No rows are needed."""
+    query = dataset._query
+    for slot in with_inputs([*query.outputs.values(), *(slot for step in query.steps for slot in step.reads)]):
+        schema = {source.id: source.dtype for source in slot.inputs if source.dtype is not None}
+        is_typed = all(source.id in schema for source in slot.inputs)
+        if isinstance(slot, Formula) and not slot.ours and is_typed and is_row_wise(slot.expression):
+            with explained():
+                slot.add_to(pl.LazyFrame(schema=schema)).collect(engine="in-memory")
 
 
 def _table(dataset: Dataset, name: str) -> Dataset:
@@ -68,6 +82,8 @@ def _through_function(dataset: Dataset, name: str, job: Job, names: Names) -> Da
     result = function(dataset, **{key: value for key, value in job.parameters.values.items() if key in wanted})
     if not isinstance(result, Dataset):
         raise ArchiveSparkError(f"'{name}' returned {type(result).__name__}. Return the dataset, without running it.")
+    if result._query.spec is not dataset._query.spec:
+        raise ArchiveSparkError(f"'{name}' loads a source of its own. Build on the dataset that it is given.")
     return result
 
 

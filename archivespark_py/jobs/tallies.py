@@ -74,7 +74,10 @@ class Tallied:
         steps = self._plain.steps[:end]
         if not end or any(highest_cost(step.reads) is Cost.PAYLOAD for step in steps):
             return None
-        return self._engine.count(replace(self._plain, steps=steps), run)
+        selected = run.report.selected
+        count = self._engine.count(replace(self._plain, steps=steps), run)
+        run.report.selected = selected
+        return count
 
 
 def labels(steps: Sequence[Step]) -> list[str]:

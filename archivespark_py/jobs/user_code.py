@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import os
 import runpy
 import sys
 import traceback
@@ -22,16 +23,19 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.BitAnd: operator.and_,
     ast.BitOr: operator.or_,
 }
+_NO_BYTECODE = "PYTHONDONTWRITEBYTECODE"
 _NOT_FOR_CALLS = ("load", "run_job", "get_content", "getContent", "ArchiveSpark", "WebArchive")
 
 
 @contextmanager
 def importing_from(job: Job) -> Iterator[None]:
     """Lets the job's modules import their neighbours, and forgets those afterwards, so that an edit takes effect."""
-    folders = _folders(job)
-    known, writes_no_bytecode = neighbours(job), sys.dont_write_bytecode
-    # Bytecode goes by a time in whole seconds, and so can outlive an edit.
-    sys.dont_write_bytecode |= bool(folders)
+    if not (folders := _folders(job)):
+        yield
+        return
+    known, path, setting = neighbours(job), list(sys.path), os.environ.get(_NO_BYTECODE)
+    # Bytecode goes by a time in whole seconds, and so can outlive an edit. The variable is for the workers.
+    was_unwritten, sys.dont_write_bytecode, os.environ[_NO_BYTECODE] = sys.dont_write_bytecode, True, setting or "1"
     sys.path += folders
     for name in known:
         del sys.modules[name]
@@ -41,8 +45,9 @@ def importing_from(job: Job) -> Iterator[None]:
         for name in neighbours(job):
             del sys.modules[name]
         sys.modules.update(known)
-        sys.dont_write_bytecode = writes_no_bytecode
-        del sys.path[len(sys.path) - len(folders) :]
+        sys.path[:], sys.dont_write_bytecode = path, was_unwritten
+        if not setting:
+            del os.environ[_NO_BYTECODE]
 
 
 def neighbours(job: Job) -> dict[str, ModuleType]:
@@ -50,9 +55,9 @@ def neighbours(job: Job) -> dict[str, ModuleType]:
     folders = _folders(job)
 
     def is_beside(name: str, module: ModuleType) -> bool:
-        path, top = getattr(module, "__dict__", {}).get("__file__") or "", name.partition(".")[0]
-        homes = (str(Path(folder, top)) for folder in folders if path.startswith(folder))
-        return top != "archivespark_py" and any(path[len(home) :][:1] in "./\\" and home in path for home in homes)
+        file, top = getattr(module, "__dict__", {}).get("__file__") or "", name.partition(".")[0]
+        homes = tuple(f"{folder}{os.sep}{top}{after}" for folder in folders for after in (".py", os.sep))
+        return top != "archivespark_py" and file.startswith(homes)
 
     return {name: module for name, module in list(sys.modules.items()) if is_beside(name, module)} if folders else {}
 

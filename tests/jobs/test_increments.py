@@ -124,6 +124,15 @@ def test_steps_across_archives_give_what_a_fresh_query_does(project):
             assert made.rows() == fresh[:, :3].rows(), tables[number]
 
 
+def test_a_function_that_compares_captures_over_time_reads_only_new_ones(project):
+    project.archive("a", response(URL, "2019", b"<p>Old.</p>"), response(URL, "2021", b"<p>New.</p>"))
+    project.write("mine.py", "def changes(rows): return rows.changes('text').select('year', 'added')")
+    project.run("source = 'crawl'\nmodules = 'mine'\n[[output]]\npath = 'pages/'\nfunction = 'changes'")
+    project.archive("b", response(URL, "2020", b"<p>New.</p>"))
+    assert project.run().fetched == 1
+    assert project.rows()[1:] == [(2020, ["New."])]
+
+
 def test_a_table_is_made_again_of_all_archives_but_reads_only_the_new_one(project):
     link = "<a href='http://example.com/'>x</a>"
     project.archive("a", project.page("one", body=link * 2))

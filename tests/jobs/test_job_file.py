@@ -22,6 +22,8 @@ SOURCE, OUTPUT = "source = 'crawl'\n", "[[output]]\npath = 'pages/'\n"
         (SOURCE + "workers = 0\n" + OUTPUT, "workers", "1 or more"),
         (SOURCE + "limits = { minutes = 1 }\n" + OUTPUT, "limits", "minutes"),
         (SOURCE + "where = 'stauts = 200'\n" + OUTPUT, "where", "Did you mean 'status'"),
+        (SOURCE + "where = 'timestamp > 2010'\n" + OUTPUT, "where", "cannot compare"),
+        (SOURCE + OUTPUT + "where = 'title = 3'", "output[1].where", "cannot compare"),
         (SOURCE + "where = 'status = = 200'\n" + OUTPUT, "where", "correct it"),
         (SOURCE + "where = 'year = ${year}'\n" + OUTPUT, "where", "[parameters]"),
         (SOURCE + "modules = 'absent.py'\n" + OUTPUT, "modules", "does not exist"),
@@ -131,6 +133,13 @@ def test_a_function_from_a_notebook_runs_with_its_parameters_and_files(project):
     project.run()
     assert project.titles() == ["Three!"]
     assert list(project.manifest["job"]["files"]) == ["study.py", "wording.py", "wanted.txt"]
+
+
+def test_a_function_must_build_on_the_source_of_the_job(project):
+    project.archive("a", "one")
+    project.write("mine.py", "import archivespark_py as asp\ndef pages(records): return asp.load('crawl')")
+    with pytest.raises(ArchiveSparkError, match="key `function`: 'pages' loads a source of its own"):
+        project.run(f"{SOURCE}modules = 'mine.py'\nfunction = 'pages'\n{OUTPUT}")
 
 
 def test_an_error_in_a_module_is_named_with_its_line(project):
