@@ -3,6 +3,7 @@
 import shutil
 import statistics
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from benchmarks.harness import Bench, Row, archivespark, json_lines, python
 OUTPUTS = {
     "text": 'path = "text/"\nselect = ["url", "timestamp", "title", "text"]',
     "links": 'path = "links/"\nselect = ["url", "links"]',
+    "languages": 'path = "languages.jsonl"\nsql = "SELECT host, language, count(*) FROM records GROUP BY 1, 2"',
     "titles": 'path = "titles.csv"\nwhere = "length > 10000"\nselect = ["url", "title", "http_headers"]',
 }
 QUERY = """
@@ -60,9 +62,9 @@ def run(bench: Bench) -> Iterator[Row]:
     def beside_python() -> tuple[float, float]:
         return project.fresh("text"), bench.seconds(python(QUERY, project.crawl / "warc", bench.out))
 
-    def three_outputs() -> tuple[float, float]:
-        alone = max(map(project.fresh, OUTPUTS))
-        return project.fresh(*OUTPUTS), alone
+    def together(outputs: tuple[str, ...]) -> tuple[float, float]:
+        alone = max(map(project.fresh, outputs))
+        return project.fresh(*outputs), alone
 
     def one_more() -> tuple[float, float]:
         """Both without the time of a run that has nothing to do, which is that of starting Python and Polars."""
@@ -71,6 +73,7 @@ def run(bench: Bench) -> Iterator[Row]:
         return project.again(slice(-1, None)) - idle, before - idle
 
     yield from compared("A job, beside the same query in Python", beside_python, 1.05)
-    yield from compared("A job with three outputs, beside its costliest alone", three_outputs, 1.3)
+    for outputs in (("text", "languages", "titles"), ("text", "links", "titles")):
+        yield from compared(f"A job for {', '.join(outputs)}, beside the costliest", partial(together, outputs), 1.3)
     others = len(project.archives) - 1
     yield from compared(f"One archive added to {others}, beside those, less start-up", one_more, round(1.5 / others, 2))
