@@ -47,7 +47,7 @@ CONDITIONS = [
 ]
 VALUES = [
     *("host", "domain", "year", "status", "mime", "title", "upper(title)", "year % 2", "coalesce(mime, 'none')"),
-    *("CASE WHEN status = 200 THEN title ELSE host END", "substr(timestamp, 1, 6)", "status / 7", "title || path"),
+    *("CASE WHEN status = 200 THEN title ELSE host END", "substr(timestamp, 1, 6)", "status / 8", "title || path"),
     *("year::text", "TRY_CAST(right(title, 1) AS int)", "extract(month FROM datetime)", "trim(title)"),
 ]
 AGGREGATES = [
