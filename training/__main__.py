@@ -76,7 +76,7 @@ def report(name: str, runs: list[list[str]], score: Callable[[list[str]], dict[s
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("--shared", type=Path, default=SHARED, help="the folder that holds pages/ and bench/")
-    parser.add_argument("--repeats", type=int, default=5, help="cross-validations, each with other folds; 0 for none")
+    parser.add_argument("--repeats", type=int, default=3, help="cross-validations, each with other folds; 0 for none")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=MODEL_FILE)
     options = parser.parse_args()

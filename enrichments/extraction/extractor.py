@@ -1,6 +1,5 @@
 """From a parsed page to its main text."""
 
-import re
 import unicodedata
 
 from turbohtml import Node
@@ -10,7 +9,7 @@ from archivespark_py.enrichments.extraction.model import Model
 from archivespark_py.enrichments.extraction.vocabulary import LABELS
 
 # Soft hyphens and zero-width spaces, which would hide a word from a search. Joiners are part of the spelling.
-INVISIBLE = re.compile("[\xad\u200b\ufeff]")
+INVISIBLE = "\xad\u200b\ufeff"
 PLAINLY_FRAME = [list(LABELS).index(group) for group in ("comments", "navigation", "footer", "overlay")]
 SHORT_ARTICLE, LEAST_SHARE = 500, 0.15
 
@@ -40,4 +39,6 @@ def _without_frame(layout: Layout, chosen: Array) -> Array:
 
 def tidy(text: str) -> str:
     """Text in the form in which people type it."""
-    return unicodedata.normalize("NFC", INVISIBLE.sub("", text))
+    for character in INVISIBLE:
+        text = text.replace(character, "")
+    return unicodedata.normalize("NFC", text)

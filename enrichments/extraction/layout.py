@@ -1,14 +1,15 @@
 """A page's blocks and boxes as arrays: how large they are, how they nest and what they are called."""
 
-from collections.abc import Hashable, Iterable
-from itertools import count, repeat
+from collections import defaultdict
+from collections.abc import Hashable
+from itertools import count
 from typing import Any
 
 import numpy as np
 from turbohtml import Node
 
 from archivespark_py.enrichments.extraction.blocks import cut
-from archivespark_py.enrichments.extraction.vocabulary import label_groups
+from archivespark_py.enrichments.extraction.vocabulary import LABELS, label_bits
 
 type Array = np.typing.NDArray[Any]
 
@@ -16,6 +17,7 @@ type Array = np.typing.NDArray[Any]
 TAGS = ("p", "pre", "blockquote", "div", "td", "dd", "li", "th", "dt", "h6", "h5", "h4", "h3", "h2", "h1")
 TAG_CODES = {tag: code for code, tag in enumerate(TAGS)}
 HIDDEN = '[hidden], [aria-hidden=true], [style*="display:none"], [style*="display: none"]'
+GROUP_BITS = 1 << np.arange(len(LABELS), dtype=np.uint32)
 LONG_BLOCK = 1000
 # From here on Unicode holds Chinese, Japanese and Korean, where a character says as much as two or three letters.
 FIRST_WIDE, WIDE_EXTRA = 0x2E80, 1.5
@@ -52,12 +54,12 @@ class Layout:
         while (further := self._jumps[-1][self._jumps[-1]]).any():
             self._jumps.append(further)
         self._nest()
-        self._name()
+        self._read_names(self._sort_by_style())
         self.is_heading = self.tag >= TAG_CODES["h6"]
         self.headline = self._find_headline()
 
     def _measure(self) -> None:
-        length = np.fromiter(map(len, self.texts), np.intp)
+        self._length = length = np.fromiter(map(len, self.texts), np.intp)
         codes = np.frombuffer("".join(self.texts).encode("utf-32-le", "replace"), np.uint32)
         wide_before = np.flatnonzero(codes >= FIRST_WIDE).searchsorted(running_total(length))
         self.size = length + WIDE_EXTRA * (wide_before[1:] - wide_before[:-1])
@@ -75,35 +77,46 @@ class Layout:
         inner = np.where(self.count[self.owner] > 1, self.owner, wider[self.owner])
         self.circles = np.array([inner, wider[inner], wider[wider[inner]]])
 
-    def _name(self) -> None:
-        elements = self.page.elements
-        tags = [element.tag for element in elements]
-        classes = [element.attr("class") or "" for element in elements]
-        self.tag = np.fromiter(map(TAG_CODES.get, tags, repeat(TAG_CODES["div"])), np.intp)[self.owner]
-        self.style = _numbered(zip(tags, classes, strict=True))
-        styles = self.style[self.owner] * len(tags) + self.style[self.parent[self.owner]]
-        self.kin = _numbered((styles * len(tags) + self.depth).tolist())
+    def _sort_by_style(self) -> list[tuple[str, str | None]]:
+        """Returns the tag and class of each style."""
+        self.style, styles = _numbered([(box.tag, box.attr("class")) for box in self.page.elements])
+        own, outer = self.style[self.owner], self.style[self.parent[self.owner]]
+        self.tag = np.array([TAG_CODES.get(tag, TAG_CODES["div"]) for tag, _ in styles])[own]
+        self.kin, _ = _numbered(((self.depth * len(styles) + outer) * len(styles) + own).tolist())
+        return styles
 
+    def _read_names(self, styles: list[tuple[str, str | None]]) -> None:
+        # Many boxes share a style and many blocks a wrapper, so those are read once. Few have any further name.
+        wrapper, wrappers = _numbered(self.page.wrappers)
         roles = dict.fromkeys(self.root.select(HIDDEN), "hidden")
         for box in self.root.select("[role], [itemprop]"):
             roles[box] = f"{roles.get(box, '')} {box.attr('role', '')} {box.attr('itemprop', '')}"
-        ids = [element.attr("id") or "" for element in elements]
-        names = list(map(" ".join, zip(tags, classes, ids, map(roles.get, elements, repeat("")), strict=False)))
-        nearest = label_groups(names) * np.arange(len(names), dtype=np.int32)[:, None]
+        further = {
+            number: f"{identifier or ''} {roles.get(box, '')}"
+            for number, box in enumerate(self.page.elements)
+            if (identifier := box.attr("id")) or box in roles
+        }
+        bits = label_bits(
+            [f"{tag} {classes or ''}" for tag, classes in styles]
+            + [f"{span.tag} {span.attr('class', '')}" if span else "" for span in wrappers]
+            + list(further.values())
+        )
+        box_bits = bits[self.style]
+        box_bits[list(further)] |= bits[len(styles) + len(wrappers) :]
+        nearest = (box_bits[:, None] & GROUP_BITS != 0) * np.arange(len(box_bits), dtype=np.int32)[:, None]
         for jump in self._jumps:
             np.maximum(nearest, nearest.take(jump, 0), out=nearest)
         self.labelled = nearest.take(self.owner, 0).T
-        wrappers = {span: f"{span.tag} {span.attr('class', '')}" if span else "" for span in set(self.page.wrappers)}
-        self.wrapped = label_groups(list(map(wrappers.__getitem__, self.page.wrappers))).T
+        self.wrapped = bits[len(styles) + wrapper] & GROUP_BITS[:, None] != 0
 
     def _find_headline(self) -> int | None:
         """Best is an unlinked `h1` that makes up most of the title, but old pages have only a line of bold text."""
         element = next(self.root.iter_elements("title"), None)
         title = " ".join(element.text[:LONG_BLOCK].lower().split()) if element else ""
         in_title = np.zeros(len(self.texts))
-        for block, text in enumerate(self.texts):
-            if 8 < len(text) <= len(title) and text[:40].lower() in title:
-                in_title[block] = len(text) / len(title)
+        for block in np.flatnonzero((self._length > 8) & (self._length <= len(title))).tolist():
+            if self.texts[block][:40].lower() in title:
+                in_title[block] = self._length[block] / len(title)
         merit = in_title * (1.2 - self.link) + 0.3 * self.is_heading * (in_title > 0)
         merit += (self.tag == TAG_CODES["h1"]) * (0.6 + np.minimum(self.size / 600, 0.1))
         return int(merit.argmax()) if merit.any() else None
@@ -131,7 +144,7 @@ def running_total(values: Array) -> Array:
     return totals
 
 
-def _numbered(keys: Iterable[Hashable]) -> Array:
-    """For each key, the place where it first occurs."""
-    first: dict[Hashable, int] = {}
-    return np.fromiter(map(first.setdefault, keys, count()), np.intp)
+def _numbered[Key: Hashable](keys: list[Key]) -> tuple[Array, list[Key]]:
+    """A number for each key, and the distinct keys in the order of their numbers."""
+    numbers: dict[Key, int] = defaultdict(count().__next__)
+    return np.fromiter(map(numbers.__getitem__, keys), np.intp, len(keys)), list(numbers)

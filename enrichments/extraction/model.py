@@ -39,7 +39,8 @@ class Forest:
 
     def scores(self, features: Features, blocks: Array) -> Array:
         """For each of the given blocks, the probability that it is main text."""
-        table = np.array([features[name] for name in self.names.tolist()], np.float32)
+        table = np.concatenate([features[name] for name in self.names.tolist()], dtype=np.float32)
+        table = table.reshape(len(self.names), -1)
         parts = (blocks[start : start + BLOCKS_AT_ONCE] for start in range(0, len(blocks), BLOCKS_AT_ONCE))
         log_odds = np.concatenate([self._log_odds(table.take(part, 1)) for part in parts])
         scores: Array = 1 / (1 + np.exp(-log_odds))

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from string import ascii_letters
+from string import ascii_letters, punctuation
 
 import numpy as np
 
@@ -58,15 +58,12 @@ _LETTERS = bytes(byte if chr(byte) in ascii_letters + "\0" else ord(" ") for byt
 _NEW_NAME = 1 << len(LABELS)
 
 
-def label_groups(names: list[str]) -> np.typing.NDArray[np.bool]:
-    """For each name and group of `LABELS`, whether a word of the name belongs to the group."""
-    distinct = {name: place for place, name in enumerate(dict.fromkeys(names))}
+def label_bits(names: list[str]) -> np.typing.NDArray[np.uint32]:
+    """For each name, one bit for each group of `LABELS` that a word of the name belongs to."""
     # All names are split in one go. The parser lets no NUL into an attribute, so that can mark their starts.
-    words = " \0 ".join(["", *distinct]).encode("ascii", "replace").translate(_LETTERS).split()
-    bits = np.fromiter(map(_word_bits, words), "<u4")
-    by_name = np.bitwise_or.reduceat(bits, np.flatnonzero(bits == _NEW_NAME))
-    groups = np.unpackbits(by_name[:, None].view(np.uint8), 1, len(LABELS), "little").view(bool)
-    return groups.take(np.fromiter(map(distinct.__getitem__, names), np.intp), 0)
+    words = " \0 ".join(["", *names]).encode("ascii", "replace").translate(_LETTERS).split()
+    bits = np.fromiter(map(_word_bits, words), np.uint32, len(words))
+    return np.bitwise_or.reduceat(bits, (bits == _NEW_NAME).nonzero()[0])
 
 
 @lru_cache(maxsize=1 << 15)
@@ -95,14 +92,16 @@ CUES = {
     "filing": "posted published updated filed tags tagged category categories veröffentlicht aktualisiert "
     "schlagwörter schlagworte kategorie kategorien verschlagwortet eintrag uhr publié publicado etiquetas permalink",
 }
-_CUE_WORDS = frozenset(" ".join(CUES.values()).split())
-_WORD = re.compile(r"\w+")
+_CUE_WORDS = frozenset(" ".join(CUES.values()).encode().split())
+_WITHOUT_PUNCTUATION = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 LONGEST_NOTICE = 200
 
 
 def count_cues(text: str) -> int:
     """How many words of `CUES` a short text has. In a long one they are just words."""
-    return len(_CUE_WORDS.intersection(_WORD.findall(text.lower()))) if len(text) < LONGEST_NOTICE else 0
+    if len(text) >= LONGEST_NOTICE:
+        return 0
+    return len(_CUE_WORDS.intersection(text.lower().encode(errors="replace").translate(_WITHOUT_PUNCTUATION).split()))
 
 
 # A block's last character, ranked by how surely it ends a sentence.

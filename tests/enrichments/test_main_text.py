@@ -115,6 +115,19 @@ def test_subheadings_and_lists_inside_the_article_are_kept():
     assert lines(news_page(article)) == [*STORY[:2], "Its future", "New paint", "New boiler", STORY[2]]
 
 
+def test_list_of_short_links_is_a_menu_but_one_with_other_text_is_not():
+    boats = ["Ada", "Bess", "Cora", "Dot"]
+    links = [f'<a href="/{boat}">{boat}</a>' for boat in boats]
+    menu = "".join(f"<li>{link}" for link in links)
+    fleet = "".join(f"<li>{link} was sold for scrap in 1960." for link in links)
+    article = f"{paragraphs(STORY[:1])}<ul>{menu}</ul>{paragraphs(STORY[1:2])}<ul>{fleet}</ul>{paragraphs(STORY[2:])}"
+    assert lines(news_page(article)) == [
+        *STORY[:2],
+        *(f"{boat} was sold for scrap in 1960." for boat in boats),
+        STORY[2],
+    ]
+
+
 def test_inline_markup_neither_splits_nor_joins_words():
     marked = "The <b>har</b>bour's <st1:place>last</st1:place>\n <a href=/f>steam</a> <i>fer&shy;ry</i><!-- x -->"
     first = STORY[0].replace("The harbour's last steam ferry", marked)
