@@ -151,3 +151,12 @@ def test_huge_record_is_indexed_and_refused_in_bounded_memory(tmp_path, compress
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50 << 20
+
+
+@pytest.mark.parametrize("container", ["plain", "gzip", "zstd with dictionary", "gzip stream"])
+def test_remote_archive_takes_few_requests(tmp_path, server, container):
+    bodies = [random.Random(number).randbytes(20_000) for number in range(300)]
+    saved(tmp_path, CONTAINERS[container]([response(f"{URL}{n}", body=body) for n, body in enumerate(bodies)]))
+    records = asp.load(f"{server.url}/crawl.bin", workers=2)
+    assert records.select("payload").to_polars()["payload"].to_list() == bodies
+    assert len(server.requests) < 60
