@@ -59,8 +59,10 @@ def get_content[Frame](
     problems = [Problem(None, None, f"row {at + 1} has no URL") for at, address in enumerate(addresses) if not address]
     with warnings.catch_warnings(action="ignore", category=ArchiveWarning):
         if from_warc:
-            found, run = _articles(_kept(from_warc))
-            missing = {without_login(address) for address in distinct}.difference(found["address"])
+            kept_pages = _kept(from_warc)
+            present = kept_pages.select("address").to_polars()["address"]
+            found, run = _articles(kept_pages.filter(col("address").is_in(list(map(without_login, distinct)))))
+            missing = {without_login(address) for address in distinct}.difference(present)
             problems += [Problem(address, None, f"not among the pages in '{from_warc}'") for address in sorted(missing)]
         else:
             pages = load(UrlSpec(distinct, allow_private=allow_private, timeout=timeout)).filter(has_status("2xx"))
@@ -72,7 +74,7 @@ def get_content[Frame](
             found, run = _articles(pages)
 
     asked = pl.Series("address", [address and without_login(address) for address in addresses], pl.String)
-    found = found.filter(col("error").is_null()).unique("address", keep="last").drop("error")
+    found = found.unique("address", keep="last")
     added = asked.to_frame().join(found, on="address", how="left", maintain_order="left").drop("address")
     report.selected, report.fetched, report.bytes_read = len(addresses), run.fetched, run.bytes_read
     report.problems = [*run.problems, *problems]
@@ -108,11 +110,13 @@ def _source(headers: dict[str, str]) -> str:
 
 
 def _articles(pages: Dataset) -> tuple[pl.DataFrame, Report]:
-    pages = pages.enrich(article=Article).select("address", "final", "article", "error")
-    article = col("article").struct
-    found = pages.to_polars().select(
+    pages = pages.enrich(article=Article).select("address", "final", "article", "error", "truncated")
+    rows, article = pages.to_polars(), col("article").struct
+    report = pages.report or Report()
+    cut = rows.filter(col("error").is_null(), "truncated")["address"]
+    report.problems += [Problem(address, None, "the page is cut short") for address in cut]
+    found = rows.filter(col("error").is_null(), ~col("truncated")).select(
         "address",
-        "error",
         article.field("title"),
         article.field("body"),
         url_parts.domain(url_parts.host(col("final"))).alias("domain"),
@@ -120,7 +124,7 @@ def _articles(pages: Dataset) -> tuple[pl.DataFrame, Report]:
         article.field("keywords").list.join(", "),
         status=pl.lit("found"),
     )
-    return found, pages.report or Report()
+    return found, report
 
 
 def _cells(frame: Any, column: str) -> list[object]:

@@ -14,7 +14,7 @@ import polars as pl
 from archivespark_py.engines.fetching import ORIGINAL
 from archivespark_py.engines.originals import IS_REVISIT, Originals, attached
 from archivespark_py.engines.scanning import Prepare, scan_for
-from archivespark_py.engines.spark.blocks import merged
+from archivespark_py.engines.spark.blocks import decoded, encoded, merged
 from archivespark_py.engines.spark.ranges import HOME, by_ranges, numbered, to_home
 from archivespark_py.engines.spark.rows import Execution, Rows, Table, exchanged
 from archivespark_py.engines.spark.sources import scanned
@@ -29,6 +29,7 @@ from archivespark_py.plan.slots import CAPTURE, Original
 from archivespark_py.specs.base import DataSpec
 
 _ROW_BYTES = 512
+_BATCH_BYTES = 64 << 20
 _HEADERS_PER_TASK = 500
 _HAS_TELLING_DIGEST = (~pl.col(CAPTURE + "digest").is_in(EMPTY_DIGESTS)).fill_null(False)
 
@@ -52,21 +53,24 @@ class Resolve:
 
 def resolved(rows: Rows, resolve: Resolve) -> Rows:
     execution = rows.execution
-    table = rows.then(numbered, partial(_without_originals, resolve)).settled()
-    at_once = execution.cluster.task_bytes
-    rows, is_open = table.rows, IS_REVISIT
-    if table.total("revisits") * _ROW_BYTES > at_once:
-        table = _joined_by_digest(table, resolve).settled()
-        # A look-up in the index alone has no other way to settle a revisit that has a digest.
-        is_open &= ~_HAS_TELLING_DIGEST if resolve.wanted else pl.col(resolve.name).is_null()
-        rows = table.rows
-    if table.total("revisits"):
-        originals = _ClusterOriginals(resolve.spec, execution)
-        pending = table.rows.then(partial(_revisits, resolve, is_open)).settled(wanted_here=True)
-        for revisits in merged(pending.frames(), max(at_once, 1 << 20)):
-            if revisits.height:
-                found = attached(revisits, originals.find(revisits.lazy(), resolve.wanted), resolve.name)
-                rows = rows.then(partial(_with_originals, found.select(HOME, resolve.name)))
+    few = execution.cluster.task_bytes // _ROW_BYTES
+    share = few // rows.count if rows.count else 0
+    table = rows.then(numbered, partial(_prepared, resolve, share)).settled()
+    pending: Frames
+    if all(summary.revisits <= share for summary in table.summaries.values()):
+        pending = [decoded(data) for summary in table.summaries.values() for data in summary.aside]
+    else:
+        is_open = IS_REVISIT
+        if table.total("revisits") > few:
+            table = _joined_by_digest(table, resolve).settled()
+            # A look-up in the index alone has no other way to settle a revisit that has a digest.
+            is_open &= ~_HAS_TELLING_DIGEST if resolve.wanted else pl.col(resolve.name).is_null()
+        pending = table.rows.then(partial(_revisits, resolve, is_open)).settled(wanted_here=True).frames()
+    rows, originals = table.rows, _ClusterOriginals(resolve.spec, execution)
+    for revisits in merged(pending, _BATCH_BYTES):
+        if revisits.height:
+            found = attached(revisits, originals.find(revisits.lazy(), resolve.wanted), resolve.name)
+            rows = rows.then(partial(_with_originals, found.select(HOME, resolve.name)))
     return rows.then(_unnumbered)
 
 
@@ -110,8 +114,13 @@ def _with_digest(index: pl.LazyFrame) -> pl.LazyFrame:
     return index.drop_nulls("digest")
 
 
-def _without_originals(resolve: Resolve, _: Task, frames: Frames) -> Frames:
-    return (frame.with_columns(pl.lit(None, pl.Struct(resolve.schema)).alias(resolve.name)) for frame in frames)
+def _prepared(resolve: Resolve, room: int, task: Task, frames: Frames) -> Iterator[pl.DataFrame]:
+    """With an empty column for the originals. While they are few, the revisits also go to the driver."""
+    for frame in frames:
+        [revisits] = _revisits(resolve, IS_REVISIT, task, [frame])
+        if (room := room - revisits.height) >= 0 and revisits.height:
+            task.summary.aside.append(encoded(revisits))
+        yield frame.with_columns(pl.lit(None, pl.Struct(resolve.schema)).alias(resolve.name))
 
 
 def _revisits(resolve: Resolve, condition: pl.Expr, _: Task, frames: Frames) -> Frames:

@@ -162,7 +162,7 @@ class Table:
         if self.total("end") <= _DRIVER_BYTES:
             return _conformed(self.empty, None, _fetched(self.blocks)[1])
         count = self.execution.cluster.tasks_for(4 * self.total("size"))
-        return _streamed(self.sliced(count, "size", _sizes).blocks if count > 1 else self.rows.staged())
+        return _conformed(self.empty, None, _streamed(self.sliced(count, "size", _sizes).blocks))
 
 
 def exchanged(count: int, *sides: tuple[Table, Route]) -> Rows:
@@ -185,7 +185,7 @@ def _shuffled(rows: DataFrame, count: int) -> DataFrame:
 
 def _streamed(rows: DataFrame) -> Iterator[pl.DataFrame]:
     with executor_errors():
-        yield from (blocks.decoded(row.data) for row in rows.toLocalIterator() if row.position != blocks.SUMMARY)
+        yield from (blocks.decoded(row.data) for row in rows.toLocalIterator())
 
 
 def _conformed(empty: pl.DataFrame, _: Task | None, frames: Frames) -> Iterator[pl.DataFrame]:

@@ -31,7 +31,7 @@ def save(execution: Execution, result: partial[Rows], is_typed: bool, writer: Wr
         # Not in the output, where an attempt that Spark has given up on might still write.
         attempts = path.with_name(f"{path.name}.attempts")
         attempts.mkdir()
-        attempts.chmod(0o777)  # executors may run as another user
+        attempts.chmod(0o1777)  # executors may run as another user
         name = destination.part_name(0, writer) if destination.is_folder else path.name
         files = pl.concat(rows.then(partial(_written, writer, attempts, name, not count)).collected())
         if not destination.is_folder:

@@ -46,4 +46,4 @@ def _for_spark(dtype: Any) -> pl.DataType:
         return pl.List(_for_spark(dtype.inner))
     if isinstance(dtype, pl.Datetime):
         return pl.Datetime("us", dtype.time_zone)
-    return _WIDER.get(dtype.base_type(), dtype)  # type: ignore[no-any-return]
+    return _WIDER.get(dtype.base_type(), dtype)

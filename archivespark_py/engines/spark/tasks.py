@@ -33,6 +33,7 @@ class Summary:
         empties: A frame without rows for each schema that occurred.
         weight: The stored bytes of the rows' records.
         end: The `position` of the last block.
+        aside: A few rows that the work set aside for the driver.
         gave_up: Whether the work turned out to need more than one task should do.
     """
 
@@ -43,6 +44,7 @@ class Summary:
     weight: int = 0
     revisits: int = 0
     end: int = 0
+    aside: list[bytes] = field(default_factory=list)
     gave_up: bool = False
 
     def add(self, frame: pl.DataFrame) -> None:

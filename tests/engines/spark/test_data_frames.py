@@ -66,15 +66,21 @@ def test_data_source_gives_a_row_for_what_is_lost(read, tmp_path):
 
 
 def test_enrichments_are_column_functions(spark):
-    from archivespark_py.spark import udf
+    from archivespark_py.spark import as_column
 
-    frame = spark.createDataFrame([("<title>One two</title>",), (None,), ("<title>Three</title>",)], "html string")
-    title = HtmlText.of(Html.first("title"))
+    pages = [("<title>One two</title><p>Text",), (None,), ("<title>Three</title>",)]
+    frame = spark.createDataFrame(pages, "html string").coalesce(1)
+    title = HtmlText.of(Html.first("title").of("html"))
     second = title.map("second", lambda text: text.split()[1], str)
-    rows = frame.coalesce(1).select(udf(title)("html"), udf(second)("html")).collect()
-    assert rows == [("One two", "two"), (None, None), ("Three", None)]
+    assert frame.select(as_column(title), as_column(second)).collect() == [
+        ("One two", "two"),
+        (None, None),
+        ("Three", None),
+    ]
     with pytest.raises(ArchiveSparkError, match="must know the type"):
-        udf(title.map("untyped", lambda text: text))
+        as_column(title.map("untyped", lambda text: text))
+    with pytest.raises(ArchiveSparkError, match="reads an archived record"):
+        as_column(HtmlText.of(Html.first("title")))
 
 
 def test_archivespark_example(crawl, spark, tmp_path):

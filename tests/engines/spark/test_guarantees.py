@@ -121,6 +121,29 @@ def test_parts_equal_the_local_engines(spec, spark, tmp_path):
     assert parts(asp.load(spec, spark=spark), "spread") == parts(asp.load(spec), "local")
 
 
+def test_output_that_executors_cannot_reach_streams_through_the_driver(spec, spark, small_tasks, tmp_path, monkeypatch):
+    monkeypatch.setattr("archivespark_py.engines.spark.saving._is_shared", lambda *_: False)
+    monkeypatch.setattr("archivespark_py.engines.spark.rows._DRIVER_BYTES", 100)
+    asp.load(spec, spark=spark).save_as_json(tmp_path / "spread.jsonl")
+    asp.load(spec).save_as_json(tmp_path / "local.jsonl")
+    assert (tmp_path / "spread.jsonl").read_bytes() == (tmp_path / "local.jsonl").read_bytes()
+
+
+def test_saved_job_runs_on_spark(crawl, spark, tmp_path):
+    job = f"source = '{crawl}/2019.warc.gz'\n[[output]]\npath = 'out/'\nformat = 'parquet'\nselect = ['title']"
+    (tmp_path / "job.toml").write_text(job)
+    asp.run_job(tmp_path / "job.toml", spark=spark)
+    titles = pl.read_parquet(tmp_path / "out/*.parquet")["title"]
+    assert titles.to_list() == [f"Page {number % 7}" for number in reversed(range(30))]
+
+
+def test_worker_processes_outlive_their_tasks(crawl, spark):
+    records = asp.load(crawl / "2019.warc.gz", spark=spark).head(1)
+    started = HtmlText.map("started", lambda _: f"{os.getppid()} {os.getpid()}", str)
+    pairs = {tuple(records.map_values(started)[0].split()) for _ in range(5)}
+    assert len(pairs) == len(dict(pairs))
+
+
 def test_strict_run_that_fails_leaves_no_output(spec, spark, tmp_path):
     with pytest.raises(ArchiveSparkError, match=r"^2021.warc.gz, offset \d+: .*unresolved revisit.*and goes on\.$"):
         asp.load(spec, spark=spark, strict=True).select("title").save_as_parquet(tmp_path / "out")
