@@ -1,10 +1,12 @@
+import gzip
+
 import pandas as pd
 import polars as pl
 import pytest
 from warcio import ArchiveIterator
 
 from archivespark_py import ArchiveSparkError, ArchiveWarning, Report, get_content
-from tests.web_server import page, redirect
+from tests.web_server import Reply, page, redirect
 
 TEXT = "The harbour board met on Monday and agreed, after a long debate, to deepen the channel before the winter."
 STORY = f"""<title>Harbour news</title><meta name="description" content="A meeting">
@@ -78,3 +80,11 @@ def test_empty_frame_gets_the_columns(make):
 def test_missing_column_is_named():
     with pytest.raises(ArchiveSparkError, match=r"no columns called 'URL' among \['link'\]"):
         get_content(pd.DataFrame({"link": []}))
+
+
+def test_page_whose_compressed_body_breaks_off_is_not_found(site):
+    headers = {"Content-Type": "text/html", "Content-Encoding": "gzip"}
+    site.routes["/cut"] = Reply(gzip.compress(STORY.encode()), headers=headers, cut=150, framed=False)
+    with pytest.warns(ArchiveWarning, match="cut short"):
+        result = get_content(pl.DataFrame({"URL": [f"{site.url}/cut"]}), allow_private=True)
+    assert result.select(ADDED).rows() == [NOT_FOUND]

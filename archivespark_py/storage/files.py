@@ -14,6 +14,9 @@ from archivespark_py.errors import ArchiveSparkError
 type Location = str | os.PathLike[str]
 type Range = tuple[str, int, int]
 
+# Starts the name of a file that lies in a folder for as long as the folder lacks some of its parts.
+INCOMPLETE = "part-INCOMPLETE-"
+
 
 @dataclass(frozen=True, slots=True)
 class File:
@@ -84,6 +87,16 @@ def describe(path: str, named: bool = True) -> File:
 
 def list_files(location: Location) -> list[File]:
     """The files that a path, a glob or a folder (at any depth) stands for, sorted by path."""
+    files = _files_at(location)
+    if marker := next((file for file in files if file.name.startswith(INCOMPLETE)), None):
+        raise ArchiveSparkError(
+            f"'{location}' is an output that is still being saved, or whose run was killed: it holds '{marker.name}'. "
+            "Wait, or save it again with overwrite=True."
+        )
+    return files
+
+
+def _files_at(location: Location) -> list[File]:
     path = absolute(location)
     if is_remote(path):
         from archivespark_py.storage import remote_files

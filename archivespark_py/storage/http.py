@@ -15,8 +15,8 @@ from urllib3.exceptions import HTTPError, NameResolutionError
 from archivespark_py.credentials import redact
 from archivespark_py.limits import MIB
 from archivespark_py.storage.connections import PrivateAddressError, basic_login, pool_for
-from archivespark_py.storage.pace import Pace
-from archivespark_py.storage.retries import LONGEST_WAIT, TransientError, retrying
+from archivespark_py.storage.pace import Pace, is_loopback
+from archivespark_py.storage.retries import LONGEST_WAIT, NobodyThereError, TransientError, retrying
 
 type Response = urllib3.BaseHTTPResponse
 
@@ -56,15 +56,19 @@ class Client:
         Every failure is an OSError. The reply's `url` is the address that gave it.
         """
         start = parse(url)
-        return retrying(url, lambda: self._follow(start, read, headers or {}), self.retries, self.patience)
+        return retrying(start.href, lambda: self._follow(start, read, headers or {}), self.retries, self.patience)
 
     def _follow[T](self, start: URL, read: Callable[[Response], T], headers: Mapping[str, str]) -> T:
         here, login = start, basic_login(start.href)
+        # Consent and sign-on pages redirect until their cookie comes back. It goes only to the origin that set it.
+        cookies: dict[str, dict[str, str]] = {}
         for _ in range(MOST_REDIRECTS + 1):
             url = bare(here)
             sent = {"User-Agent": os.environ.get("ARCHIVESPARK_USER_AGENT") or USER_AGENT, **headers}
             if login and here.origin == start.origin:
                 sent["Authorization"] = login
+            if kept := cookies.get(here.origin):
+                sent["Cookie"] = "; ".join(kept.values())
             pace = Pace.of(url, self.rate)
             pace.wait()
             response = None
@@ -76,12 +80,14 @@ class Client:
                     raise self._overloaded(response, pace)
                 if response.status not in REDIRECTS or "Location" not in response.headers:
                     return read(response)
+                pairs = (cookie.partition(";")[0].strip() for cookie in response.headers.getlist("Set-Cookie"))
+                cookies.setdefault(here.origin, {}).update({pair.partition("=")[0]: pair for pair in pairs})
                 here = parse(response.headers["Location"].encode("latin-1").decode(errors="replace"), url)
                 if self.replays and here.hostname != start.hostname:
                     raise OSError(redact(f"the archive redirects to another host, {here.href}"))
             except HTTPError as error:
                 is_final = isinstance(error, urllib3.exceptions.TimeoutError) and not self.waits_for_hosts
-                raise OSError(str(_plain(error))) if is_final else _plain(error) from None
+                raise OSError(str(_plain(error, url))) if is_final else _plain(error, url) from None
             except PrivateAddressError as error:
                 raise PermissionError(str(error)) from None
             finally:
@@ -117,7 +123,9 @@ def parse(url: str, base: str | None = None) -> URL:
     try:
         parsed = URL(join_url(base, url) if base else url)
     except ValueError:
-        raise OSError("not a valid URL" if base is None else "redirected to an invalid URL") from None
+        raise OSError(
+            "redirected to an invalid URL" if base else "not a valid URL starting http:// or https://"
+        ) from None
     if parsed.protocol not in ("http:", "https:"):
         raise OSError(f"only http and https can be fetched, not {parsed.protocol}")
     return parsed
@@ -155,6 +163,11 @@ def body(response: Response, limit: int, seconds: float = float("inf"), decode: 
     return b"".join(parts)
 
 
+def shows_its_end(response: Response) -> bool:
+    """A body that has neither a length nor chunks ends with the connection, just as one that is cut short does."""
+    return "Content-Length" in response.headers or "chunked" in response.headers.get("Transfer-Encoding", "").lower()
+
+
 def document(response: Response, limit: int = 256 * MIB) -> bytes:
     """The decoded body of a successful reply."""
     if response.status != 200:
@@ -179,11 +192,13 @@ def _retry_after(value: str) -> float:
         return 0
 
 
-def _plain(error: HTTPError) -> OSError:
+def _plain(error: HTTPError, url: str) -> OSError:
     """urllib3's error, as its cause in plain words."""
     if isinstance(error, NameResolutionError):
-        return TransientError("the host name was not found")
+        return NobodyThereError("the host name was not found")
     cause = error.__cause__ or next((part for part in error.args if isinstance(part, Exception)), error)
+    if isinstance(cause, ConnectionRefusedError) and is_loopback(urlsplit(url).hostname or ""):
+        return NobodyThereError("the connection was refused: no server is listening on that port")
     if isinstance(cause, ssl.SSLCertVerificationError):
         return OSError(f"the certificate is not trusted: {cause.verify_message}")
     if type(cause).__name__ in ("IncompleteRead", "InvalidChunkLength") or "prematurely" in str(cause):

@@ -66,7 +66,10 @@ def _range_of(url: str, offset: int, length: int, response: http.Response) -> tu
         raise http.failure(response)
     sent = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
     if response.status == 200 and not sent:
-        return _version(response), _cut_from_whole(url, offset, length, response), False
+        content = _cut_from_whole(url, offset, length, response)
+        # With no version it stays out of the cache.
+        may_be_cut = len(content) < length and not http.shows_its_end(response)
+        return None if may_be_cut else _version(response), content, False
     if not sent or not sent[1] or not int(sent[1]) <= offset <= int(sent[2]):
         raise OSError(f"asked for the bytes from {offset} on, the server sent {sent[0] if sent else 'others'}")
     first, end = int(sent[1]), int(sent[2]) + 1

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from fsspec import AbstractFileSystem, url_to_fs
@@ -13,7 +13,7 @@ from fsspec import AbstractFileSystem, url_to_fs
 from archivespark_py.credentials import redact
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.storage.concurrency import THREADS, concurrently
-from archivespark_py.storage.files import File
+from archivespark_py.storage.files import INCOMPLETE, File
 from archivespark_py.storage.retries import TransientError, retrying
 
 _VERSION_FIELDS = (
@@ -59,7 +59,8 @@ def _opened(url: str) -> Iterator[tuple[Any, str]]:
         raise
     except Exception as error:
         kind = type(error) if isinstance(error, FileNotFoundError | PermissionError | TransientError) else OSError
-        raise kind("no such file" if kind is FileNotFoundError else redact(str(error))) from None
+        is_bare = kind is FileNotFoundError and path.endswith(str(error))
+        raise kind("no such file" if is_bare else redact(str(error))) from None
 
 
 def _s3_options() -> dict[str, Any]:
@@ -136,33 +137,55 @@ def publish(made: Path, url: str, overwrite: bool) -> None:
                 store.put_file(str(source), target)
             if store.exists(path) and not overwrite:
                 raise FileExistsError("it appeared while this run was writing")
-            _move(store, path, old)
+            marker = _mark_incomplete(store, path, stage)
+            _move(store, path, old, marker)
             try:
                 _move(store, stage, path)
             except BaseException:
-                _remove(store, path)
+                _remove(store, path, marker)
                 _move(store, old, path)
+                _unmark(store, marker)
                 raise
+            _unmark(store, marker)
             _remove(store, old)
         finally:
             _remove(store, stage)
 
 
-def _move(store: Any, source: str, target: str) -> None:
+def _mark_incomplete(store: Any, path: str, stage: str) -> str | None:
+    """Where a folder changes key by key. The marker is named like a part, so that other programs trip over it too."""
+    if not store.async_impl:
+        return None
+    parts = [key for key in (*_keys(store, stage), *_keys(store, path)) if key not in (stage, path)]
+    if not parts:
+        return None
+    marker = f"{path}/{INCOMPLETE}{os.urandom(6).hex()}{''.join(PurePosixPath(parts[0]).suffixes[-2:])}"
+    store.pipe_file(marker, b"This folder is still being saved, or its run was killed. Parts may be missing.\n")
+    return marker
+
+
+def _unmark(store: Any, marker: str | None) -> None:
+    if marker:
+        store.rm_file(marker)
+
+
+def _move(store: Any, source: str, target: str, spared: str | None = None) -> None:
     """Object stores cannot rename, and fsspec's stand-in for it passes over the files that it fails to copy."""
     if store.async_impl:
-        list(concurrently(lambda key: store.cp_file(key, target + key[len(source) :]), _keys(store, source)))
-        _remove(store, source)
+        list(concurrently(lambda key: store.cp_file(key, target + key[len(source) :]), _keys(store, source, spared)))
+        _remove(store, source, spared)
     elif store.exists(source):
         store.mv(source, target, recursive=True)
 
 
-def _remove(store: Any, path: str) -> None:
+def _remove(store: Any, path: str, spared: str | None = None) -> None:
     if store.async_impl:
-        list(concurrently(store.rm_file, _keys(store, path)))
+        list(concurrently(store.rm_file, _keys(store, path, spared)))
     elif store.exists(path):
         store.rm(path, recursive=True)
 
 
-def _keys(store: Any, path: str) -> list[str]:
-    return [key for key in store.find(path) if f"{key}/".startswith(f"{path}/") and not key.endswith("/")]
+def _keys(store: Any, path: str, spared: str | None = None) -> list[str]:
+    """A name can be that of a key and of a folder at once."""
+    inside = (key for key in store.find(path) if key.startswith(f"{path}/") and not key.endswith("/"))
+    return [key for key in inside if key != spared] + [path] * store.isfile(path)

@@ -26,7 +26,8 @@ def staged(location: Location, overwrite: bool, inputs: Iterable[str] = ()) -> I
         with (_remote if is_remote(target) else _local)(target, overwrite) as made:
             yield made
     except OSError as error:
-        raise ArchiveSparkError(f"Could not write '{name}': {error}. Check the disk and the folder.") from error
+        cure = "Check the address and your access" if is_remote(target) else "Check the disk and the folder"
+        raise ArchiveSparkError(f"Could not write '{name}': {error}. {cure}.") from error
 
 
 def _resolved(location: Location) -> str:

@@ -1,11 +1,14 @@
 """How often a host may be asked. The processes of one machine take turns through a table in the cache folder."""
 
+import json
+import logging
 import os
-import sqlite3
+import sys
 import threading
 import time
 from collections import defaultdict
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -22,9 +25,11 @@ SERVICES: dict[str, dict[str, float]] = {
     "index.commoncrawl.org": {"": 1},
     "data.commoncrawl.org": {"": 10},
 }
+_TABLE = "pace.json"
+_LONG_PAUSE = 5
 _QUEUES: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-_TAKE_TURN = "INSERT INTO turns VALUES (?1, ?3) ON CONFLICT DO UPDATE SET next = ?3 WHERE next <= ?2 RETURNING 1"
-_POSTPONE = "INSERT INTO turns VALUES (?1, ?2) ON CONFLICT DO UPDATE SET next = max(next, ?2)"
+
+log = logging.getLogger("archivespark")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,20 +53,26 @@ class Pace:
 
     def wait(self) -> None:
         """Return when it is this request's turn."""
-        if not self.interval and not (cache_folder() / "pace.db").exists():
+        if not self.interval and not (cache_folder() / _TABLE).exists():
             return
         with _QUEUES[self.key]:
-            while True:
-                turns = _execute("SELECT next FROM turns WHERE key = ?", self.key)
-                now = time.time()
-                if turns and turns[0][0] > now:
-                    time.sleep(turns[0][0] - now)
-                elif not self.interval or _execute(_TAKE_TURN, self.key, now, now + self.interval):
-                    return
+            while pause := self._take_turn():
+                if pause > self.interval + _LONG_PAUSE:
+                    log.warning(f"{self.key.split()[0]} has asked for a pause. Waiting {pause:.0f} s more.")
+                time.sleep(pause)
 
     def hold(self, seconds: float) -> None:
         """Keep every thread and process from asking for a while."""
-        _execute(_POSTPONE, self.key, time.time() + seconds)
+        with _turns() as turns:
+            turns[self.key] = max(turns.get(self.key, 0), time.time() + seconds)
+
+    def _take_turn(self) -> float:
+        """0 if it was taken, else the seconds until the next one."""
+        with _turns() as turns:
+            pause = max(turns.get(self.key, 0) - time.time(), 0)
+            if self.interval and not pause:
+                turns[self.key] = time.time() + self.interval
+            return pause
 
 
 def is_loopback(host: str) -> bool:
@@ -81,14 +92,28 @@ def _chosen_rates() -> dict[str, float]:
     }
 
 
-def _execute(statement: str, *values: str | float) -> list[tuple[float]]:
+@contextmanager
+def _turns() -> Iterator[dict[str, float]]:
+    """The time of each key's next turn, where that is still to come. Changes are saved."""
     folder = cache_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(folder / "pace.db", timeout=60, autocommit=True)) as table:
-            table.executescript("PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS turns (key PRIMARY KEY, next)")
-            return table.execute(statement, values).fetchall()
-    except (OSError, sqlite3.Error) as error:
+        with open(folder / _TABLE, "a+") as file:
+            if sys.platform != "win32":
+                import fcntl
+
+                with suppress(OSError):  # some network file systems have no locks
+                    fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            saved, now = {}, time.time()
+            with suppress(ValueError):  # a killed process may have left it half written
+                saved = json.load(file)
+            turns = {key: due for key, due in saved.items() if due > now}
+            yield turns
+            if turns != saved:
+                file.truncate(0)
+                json.dump(turns, file)
+    except OSError as error:
         raise ArchiveSparkError(
             f"Cannot keep the pace of requests in '{folder}': {error}. Set ARCHIVESPARK_CACHE to a writable folder."
         ) from error

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Buffer, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import chain
 from typing import Protocol, cast
 
 from archivespark_py.credentials import redact
@@ -128,9 +129,12 @@ def read_ranges(ranges: Iterable[Range]) -> Iterator[bytes | OSError]:
         yield from results
 
 
-def read_exactly(file: File, ranges: Sequence[Range]) -> list[bytes]:
-    """Ranges of just this version of a file, one after another."""
-    contents = _Fetcher(file).read(ranges)
+def read_exactly(file: File, ranges: Sequence[Range], threads: int = 1) -> list[bytes]:
+    """Ranges of just this version of a file."""
+    read, spans = _Fetcher(file).read, [span.ranges for span in _merged(ranges)]
+    contents = list(
+        chain.from_iterable(concurrently(read, spans, threads=threads) if threads > 1 else map(read, spans))
+    )
     if any(len(content) != length for content, (_, _, length) in zip(contents, ranges, strict=True)):
         raise OSError("the file ends before the size that its server stated")
     return contents

@@ -4,10 +4,12 @@ import logging
 import random
 import time
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 from archivespark_py.credentials import redact
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.storage import settings
+from archivespark_py.storage.pace import is_loopback
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 600
@@ -24,9 +26,15 @@ class TransientError(OSError):
         self.wait = wait
 
 
+class NobodyThereError(TransientError):
+    """A host name that is unknown, or a port of this machine that is closed. That is mostly a typing mistake."""
+
+
 def retrying[T](address: str, attempt: Callable[[], T], retries: int = 6, patience: float = LONGEST_WAIT) -> T:
     """The result of `attempt`, after doubling waits. A server that asks for more than `patience` is not waited for."""
     retries = int(settings.number("ARCHIVESPARK_RETRIES", retries))
+    # The user's own server needs no long rest, and they are waiting to see what is wrong with it.
+    first_wait = FIRST_WAIT / 10 if is_loopback(urlsplit(address).hostname or "") else FIRST_WAIT
     tried = 0
     while True:
         try:
@@ -35,9 +43,11 @@ def retrying[T](address: str, attempt: Callable[[], T], retries: int = 6, patien
             tried += 1
             if error.wait > patience:
                 raise TransientError(f"{error}, and the server asks to wait {error.wait:.0f} s") from None
+            if isinstance(error, NobodyThereError):
+                retries = min(retries, 2)
             if tried > retries:
                 raise TransientError(f"{error} (tried {tried} times)" if retries else str(error)) from None
-            wait = max(error.wait, min(FIRST_WAIT * 2 ** (tried - 1), 60) * random.uniform(0.75, 1.25))
+            wait = max(error.wait, min(first_wait * 2 ** (tried - 1), 60) * random.uniform(0.75, 1.25))
             log.warning(redact(f"{address} failed: {error}. Retry {tried} of {retries} in {wait:.1f} s."))
             time.sleep(wait)
 

@@ -180,3 +180,28 @@ def test_connection_goes_to_the_address_that_was_checked(public_server, monkeypa
     public_server.routes["/a"] = Reply(b"public")
     assert get(f"http://fickle.invalid:{public_server.server_port}/a", public_only=True) == b"public"
     assert next(answers) == "127.0.0.1"
+
+
+def test_cookie_of_a_redirect_goes_back_to_its_own_server_only(server, other_server):
+    server.routes["/a"] = Reply(
+        status=302, headers={"Location": f"{other_server.url}/ask", "Set-Cookie": "k=v; Path=/"}
+    )
+    other_server.routes["/ask"] = redirect(f"{server.url}/b")
+    server.routes["/b"] = lambda request: Reply(request.headers["Cookie"].encode())
+    assert get(f"{server.url}/a") == b"k=v"
+    assert "Cookie" not in other_server.requests[0].headers
+
+
+def test_closed_port_of_this_machine_is_soon_given_up():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(OSError, match=r"no server is listening on that port \(tried 3 times\)"):
+            get(f"http://127.0.0.1:{closed.getsockname()[1]}/")
+
+
+def test_long_pause_that_an_earlier_run_was_asked_for_is_announced(server, caplog, monkeypatch):
+    monkeypatch.setattr("archivespark_py.storage.pace._LONG_PAUSE", 0)
+    server.routes["/a"] = Reply(b"data")
+    Pace.of(server.url, 0).hold(0.3)
+    assert get(f"{server.url}/a") == b"data"
+    assert "127.0.0.1 has asked for a pause" in caplog.text

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from archivespark_py.errors import ArchiveSparkError
+from archivespark_py.storage.files import list_files
 from archivespark_py.storage.output import staged
 
 
@@ -133,3 +134,44 @@ def test_store_with_real_folders_is_written_likewise():
     save("memory://study/out/", "old", folder=True)
     save("memory://study/out/", folder=True, overwrite=True)
     assert filesystem("memory").cat("/study", recursive=True, on_error="omit") == {"/study/out/part": b"new"}
+
+
+def test_s3_folder_is_refused_as_input_until_all_its_parts_are_there(bucket, monkeypatch):
+    from archivespark_py.storage import object_stores
+
+    def killed_at_the_second_part(function, keys):
+        for key in keys:
+            if key.endswith("part-1.csv"):
+                patch.setattr(object_stores, "_remove", lambda *_: 1 / 0)  # a killed run cleans nothing up
+                raise ZeroDivisionError
+            yield function(key)
+
+    def save_two_parts():
+        with staged(f"{bucket.url}/out/", overwrite=False) as path:
+            path.mkdir()
+            for number in range(2):
+                (path / f"part-{number}.csv").write_text("rows")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(object_stores, "concurrently", killed_at_the_second_part)
+        with pytest.raises(ArchiveSparkError):
+            save_two_parts()
+    assert "out/part-0.csv" in bucket.contents()
+    for location in ("out/", "out/*.csv", "out/part-*"):
+        with pytest.raises(ArchiveSparkError, match="still being saved, or whose run was killed"):
+            list_files(f"{bucket.url}/{location}")
+    save(f"{bucket.url}/out/", folder=True, overwrite=True)
+    assert [file.name for file in list_files(f"{bucket.url}/out/")] == ["part"]
+
+
+def test_s3_file_and_folder_replace_each_other(bucket):
+    save(f"{bucket.url}/out", "old")
+    save(f"{bucket.url}/out/", folder=True, overwrite=True)
+    assert bucket.contents() == {"out/part": b"new"}
+    save(f"{bucket.url}/out", "newest", overwrite=True)
+    assert bucket.contents() == {"out": b"newest"}
+
+
+def test_missing_bucket_is_named_as_the_cause(s3_endpoint):
+    with pytest.raises(ArchiveSparkError, match="bucket does not exist"):
+        save("s3://absent/out")

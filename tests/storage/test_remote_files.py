@@ -196,3 +196,10 @@ def test_webhdfs_error_page_is_not_taken_for_data(server):
     [file] = list_files(f"webhdfs://127.0.0.1:{server.server_port}/a.bin")
     assert read(file.path, (100, 50)) == expected((100, 50))
     assert server.sent[-1] < 100
+
+
+def test_reply_that_may_be_cut_is_not_kept_in_the_cache(server):
+    whole = Reply(DATA, headers={"ETag": '"1"'}, framed=False)
+    server.routes["/a"] = in_turn(replace(whole, cut=150), whole)
+    assert read(f"{server.url}/a", (100, 100)) == [DATA[100:150]]
+    assert read(f"{server.url}/a", (100, 100)) == expected((100, 100))
