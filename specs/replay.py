@@ -15,7 +15,7 @@ from archivespark_py.formats.responses import ACCEPTED_ENCODINGS, as_record, res
 from archivespark_py.limits import MIB, Limits
 from archivespark_py.storage import http, remote_cache
 from archivespark_py.storage.concurrency import concurrently
-from archivespark_py.storage.retries import Breaker
+from archivespark_py.storage.retries import Breaker, TransientError
 
 WAYBACK_REPLAY = "https://web.archive.org/web"
 _CLIENT = http.Client(rate=8, replays=True)
@@ -24,6 +24,7 @@ _ORIGINAL = "x-archive-orig-"
 _ADDED_BY_REPLAY = ("memento-datetime", "content-location", "content-security-policy", "content-length", "x-archive-")
 _ORIGINAL_LINK = re.compile(r'<([^>]*)>;\s*rel="original"')
 _REPLAY_PREFIX = re.compile(r"^(?:(?:https?:)?//[^/]+)?/web/\d{14}(?:id_)?/")
+_RECODED = ("Content-Encoding", "X-Archive-Orig-Content-Encoding", "X-Archive-Orig-Transfer-Encoding")
 _BLOCKED = re.compile(r"AccessControlException|URL has been excluded")
 
 
@@ -59,6 +60,7 @@ class Replay:
             body = http.body(response, limits.payload_bytes)
             if other := _other_capture(capture, response, body):
                 raise OSError(f"the replay answered with another capture, {other}")
+            _check_is_whole(capture, response, body)
             status = f"{response.status} {response.reason}"
             return response_record(
                 capture["url"], capture["timestamp"], without_login(address), status, _own_headers(response), body
@@ -83,6 +85,9 @@ def _why_no_capture(response: http.Response) -> str:
 
 def _other_capture(capture: Capture, response: http.Response, body: bytes) -> str | None:
     """A replay picks by key and second, so `http://a/` and `https://www.a/` can be served for each other."""
+    has_digest, is_revisit = capture.get("digest") == digest_of([body]), capture.get("mime") == "warc/revisit"
+    if is_revisit and has_digest:
+        return None  # Its original, which has the payload that is wanted.
     stated = response.headers.getlist("Memento-Datetime")[-1]
     try:
         timestamp = f"{parsedate_to_datetime(stated):%Y%m%d%H%M%S}"
@@ -90,15 +95,28 @@ def _other_capture(capture: Capture, response: http.Response, body: bytes) -> st
         timestamp = stated
     if timestamp != capture["timestamp"]:
         return f"from {timestamp}"
-    if capture.get("status") not in (None, response.status) and capture.get("mime") != "warc/revisit":
+    if capture.get("status") not in (None, response.status) and not is_revisit:
         return f"with status {response.status}"
-    if capture.get("digest") == digest_of([body]):
+    if has_digest:
         return None
     links = _ORIGINAL_LINK.findall(response.headers.get("Link", "").encode("latin-1").decode(errors="replace"))
     if links and _spelled_plainly(links[-1]) != _spelled_plainly(capture["url"]):
         return f"of {links[-1]}"
     # Otherwise a digest proves nothing: it may cover chunk framing or an encoding that the replay has removed.
     return "from the same second" if capture.get("_has_rival") else None
+
+
+def _check_is_whole(capture: Capture, response: http.Response, body: bytes) -> None:
+    """pywb stops at an archived `Content-Length` that is too small. Unlike others, it tells when it decodes a body."""
+    digest = capture.get("digest") or ""
+    if not digest.startswith("sha1:") or capture.get("mime") == "warc/revisit" or digest == digest_of([body]):
+        return
+    if any(name in response.headers for name in _RECODED):
+        return
+    if not http.shows_its_end(response):
+        raise TransientError("the reply was cut short: it states no length, and has not the listed digest")
+    if "id_/" in response.headers.get("Content-Location", ""):
+        raise OSError(f"the replay sent {len(body):,} bytes that have not the listed digest; read the WARC file itself")
 
 
 def _spelled_plainly(url: str) -> str:

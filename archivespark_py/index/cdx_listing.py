@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import batched
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 import orjson
 import polars as pl
@@ -54,6 +54,7 @@ class _Page:
     resume_key: str | None = None
     count: int | None = None
     is_pywb: bool = False
+    may_be_cut: bool = False
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,8 @@ class CdxListing:
         dates = [(name, value) for name, value in (("from", hints.start), ("to", hints.end)) if value]
         is_wayback = _WAYBACK_PATH.search(self.endpoint)
         probe = None if is_wayback else self._ask([*query, ("showNumPages", "true"), ("limit", 1)])
+        if probe and probe.is_pywb and not probe.rows and not probe.count:
+            _check_collection(self.endpoint)
         query += self.arguments
         if {"limit", "page"} & dict(self.arguments).keys():
             yield self._ask([*query, *dates]).rows, True
@@ -143,16 +146,24 @@ class CdxListing:
 
     def _resumed(self, query: Arguments, limit: int | None) -> Iterator[tuple[list[Row], bool]]:
         keys: list[str] = []
+        most = ROWS_PER_PAGE
         while True:
             paging = [("showResumeKey", "true"), *([("limit", limit)] if limit else ())]
-            page = self._ask([*query, *paging], keys[-1] if keys else None)
+            try:
+                page = self._ask([*query, *paging], keys[-1] if keys else None)
+            except TransientError as error:
+                # The Wayback Machine times out on pages that take it too long to gather.
+                if not limit or limit <= FIRST_ROWS or "HTTP 504" not in str(error):
+                    raise
+                limit = most = max(limit // 10, FIRST_ROWS)
+                continue
             if page.resume_key in keys:
                 raise OSError("the server gives the same resume key again")
             yield page.rows, not page.resume_key
             if not page.resume_key:
                 return
             keys.append(page.resume_key)
-            limit = limit and ROWS_PER_PAGE
+            limit = limit and most
 
     def _numbered(self, query: Arguments, probe: _Page) -> Iterator[tuple[list[Row], bool]]:
         """Without an index in blocks, pywb has one page and ignores its number."""
@@ -160,9 +171,10 @@ class CdxListing:
         if not pages:
             yield [], True
         for page in pages:
-            rows = self._ask([*query, *page, ("limit", 2**31 - 1)]).rows
+            reply = self._ask([*query, *page, ("limit", 2**31 - 1)])
+            rows = reply.rows
             # A `query_limit` in its configuration overrides ours and cuts the listing without a word.
-            if rows and (len(probe.rows) > 1 or len(rows) % 100 == 0):
+            if reply.may_be_cut or (rows and (len(probe.rows) > 1 or len(rows) % 100 == 0)):
                 last = self._ask([*query, *page, ("sort", "reverse"), ("limit", 1)]).rows[:1]
                 if last and last[0] not in rows:
                     raise OSError(f"the server stops at {len(rows):,} rows; ask for fewer URLs or dates at a time")
@@ -184,6 +196,8 @@ class CdxListing:
                 if response.status != 404 or "no captures found" not in said.lower():
                     raise OSError(f"{http.status_text(response)} {said.strip()[:200]!r}")
             page = _parse(content)
+            if page.is_pywb and not http.shows_its_end(response):
+                return replace(page, may_be_cut=True)  # Whole lines look like a whole listing.
             remote_cache.store(entry, "", content)
             return page
 
@@ -209,6 +223,19 @@ class CdxListing:
             cdx_values.normal_digests(frame["digest"]),
             pl.when(pl.col("status", "length") > 0).then(pl.col("status", "length")),
         ).filter(pl.col("timestamp").is_between(pl.lit(self.within.start or "0"), pl.lit(self.within.end or "9" * 14)))
+
+
+def _check_collection(endpoint: str) -> None:
+    """pywb lists nothing for a collection that it does not have, just as for a URL that was never captured."""
+    if not (parts := re.fullmatch(r"(.+://.+)/([^/]+)/cdx/?", endpoint)):
+        return
+    try:
+        listed = orjson.loads(replace(_CLIENT, retries=0).get(f"{parts[1]}/collinfo.json", http.document))
+        names = [*listed["fixed"], *listed["dynamic"]]
+    except OSError, ValueError, KeyError, TypeError:
+        return
+    if unquote(parts[2]) not in names:
+        raise ArchiveSparkError(f"{parts[1]} has no collection '{parts[2]}'. Use one of {names[:20]}.")
 
 
 def _narrowed(match: UrlMatch, wanted: tuple[UrlMatch, ...] | None) -> UrlMatch:

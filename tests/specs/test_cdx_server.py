@@ -260,3 +260,39 @@ def test_credentials_reach_the_server_and_nothing_else(server):
 def test_mistaken_query_is_refused_before_any_request(server, options, message):
     with pytest.raises(ArchiveSparkError, match=message):
         captures(server, **options)
+
+
+def test_pages_get_smaller_when_the_server_times_out_on_them(server):
+    listing = wayback(MANY)
+    server.routes[CDX] = lambda request: (
+        Reply(status=504) if int(request.argument("limit")) > 3000 else listing(request)
+    )
+    assert paths(captures(server)) == ALL
+
+
+def test_replay_that_ends_with_its_connection_is_checked_against_the_digest(server):
+    server.routes[CDX] = wayback([row()])
+    server.routes["/web/*"] = in_turn(replace(memento(), cut=9, framed=False), replace(memento(), framed=False))
+    assert captures(server).select("payload").to_polars().rows() == [(BODY,)]
+
+
+def test_revisit_may_be_replayed_as_its_original(server):
+    server.routes[CDX] = wayback([row(when="20210101000000", status="-", mime="warc/revisit")])
+    server.routes["/web/*"] = memento()
+    assert captures(server).select("year", "payload").to_polars().rows() == [(2021, BODY)]
+
+
+def test_lines_that_end_with_their_connection_are_not_taken_for_the_whole_listing(server):
+    lines = [json.dumps(dict(zip(FIELDS, one, strict=True))).encode() + b"\n" for one in MANY]
+    cuts = [3]
+
+    def listing(request):
+        ordered = lines[::-1] if request.argument("sort") == "reverse" else lines
+        limit = int(request.argument("limit"))
+        return Reply(b"".join(ordered[: cuts.pop() if cuts and limit > 1 else limit]), framed=False)
+
+    server.routes["/c/cdx"] = listing
+    listed = load(CdxServerSpec("*.example.org", endpoint=f"{server.url}/c/cdx"))
+    with pytest.raises(ArchiveSparkError, match="stops at 3 rows"):
+        listed.count()
+    assert paths(listed) == ALL

@@ -24,6 +24,7 @@ RECORDS = [
     *(response(f"http://news.example.org/{number}", "2020", b"%d" % number) for number in range(23)),
     response("http://twins.org/", "2020", b"plain"),
     response("https://www.twins.org/", "2020", b"secure"),
+    response("http://untrue-length.org/", "2020", b"longer than it says", http={"Content-Length": 6}),
 ]
 
 
@@ -107,3 +108,13 @@ def test_server_with_a_query_limit_cannot_pass_a_part_off_as_whole(folder):
         assert captures(address, "example.org", match="host").count() == 7
         with pytest.raises(ArchiveSparkError, match="stops at 7 rows"):
             captures(address).count()
+
+
+def test_payload_that_pywb_cuts_at_an_untrue_length_is_reported(address):
+    with pytest.warns(ArchiveWarning, match="6 bytes that have not the listed digest"):
+        assert captures(address, "untrue-length.org").select("payload").to_polars().rows() == [(None,)]
+
+
+def test_misspelt_collection_is_not_taken_for_an_empty_one(address):
+    with pytest.raises(ArchiveSparkError, match=r"no collection 'plane'.*'plain'"):
+        captures(address, collection="plane").count()
