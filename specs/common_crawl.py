@@ -137,7 +137,7 @@ class _Table(CommonCrawlSpec):
         published = list(filter(is_published_table, locations))
         if crawls is not None and not published:
             raise ArchiveSparkError("crawls= is for the table on a web server. Here, filter on the column crawl.")
-        named = [folder_values(f"{location}/").get("crawl", "") for location in published]
+        named = [folder_values(f"{location}/").get("crawl") or "" for location in published]
         if crawls is None and not all(named):
             crawls = _known_crawls(INDEX_SERVER) if root == DATA else None
             if crawls is None:

@@ -29,7 +29,7 @@ ADDED_OVER_THE_YEARS = dict.fromkeys(
     pl.String(),
 )
 FETCH_TIME = pl.Datetime("us", "UTC")
-_INTEGERS = ("url_port", "fetch_status", "warc_record_length", "warc_record_offset", "status", "length", "offset")
+INTEGERS = ("url_port", "fetch_status", "warc_record_length", "warc_record_offset", "status", "length", "offset")
 _MOST_KEY_RANGES = 400
 
 
@@ -46,7 +46,7 @@ def with_proper_types(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     for column in frame:
         if column.name == "fetch_time":
             proper = _times(column) if column.dtype == pl.String else column.cast(FETCH_TIME)
-        elif column.name in _INTEGERS and not column.dtype.is_integer():
+        elif column.name in INTEGERS and not column.dtype.is_integer():
             text = column.cast(pl.String).str.strip_chars().str.replace(r"\.00?$", "")
             # Thousands may be set apart, but 200.000 could also be 200.
             grouped = text.str.contains(r"^\d{1,3}([.,'\s]\d{3})+$") & ~text.str.contains(r"^\d+[.,]000$")
@@ -78,20 +78,23 @@ def stored_columns(wanted: Collection[str], schema: Mapping[str, pl.DataType]) -
     return [name for name in schema if name in needed] or [min(schema, key=lambda name: not schema[name].is_integer())]
 
 
-def conditions(scan: Scan, schema: Mapping[str, pl.DataType]) -> list[pl.Expr]:
-    """What the wanted rows satisfy, in terms of stored columns so that their statistics apply."""
+def conditions(scan: Scan, schema: Mapping[str, pl.DataType], everywhere: Collection[str]) -> list[pl.Expr]:
+    """What the wanted rows satisfy, in terms of stored columns so that their statistics apply.
+
+    Only the columns that are `everywhere` can stand for ours: another file may have the same facts under our names.
+    """
     derived = {name for name, source in SOURCES.items() if source in schema}
     stored = {name for name in schema if name not in derived and INDEX_SCHEMA.get(name, schema[name]) == schema[name]}
     found = [condition for condition in scan.filters if stored.issuperset(condition.meta.root_names() or [""])]
     bounds = scan.bounds
-    if bounds.urls and "url_surtkey" in schema:
+    if bounds.urls and "url_surtkey" in everywhere:
         key, ranges = pl.col("url_surtkey"), sorted(one for match in bounds.urls for one in key_ranges(match))
         if len(ranges) > _MOST_KEY_RANGES:
             ranges = [(ranges[0][0], max(high for _, high in ranges))]
         found.append(reduce(operator.or_, ((key >= low) & (key < high) for low, high in ranges)))
-    if bounds.statuses and "fetch_status" in schema:
+    if bounds.statuses and "fetch_status" in everywhere:
         found.append(pl.col("fetch_status").is_in(sorted(bounds.statuses)))
-    if schema.get("fetch_time") == FETCH_TIME:
+    if "fetch_time" in everywhere and schema["fetch_time"] == FETCH_TIME:
         if start := _moment(bounds.start, 0):
             found.append(pl.col("fetch_time") >= start)
         if end := _moment(bounds.end, 999_999):
@@ -121,6 +124,8 @@ def with_our_columns(frame: pl.DataFrame, wanted: Collection[str]) -> pl.DataFra
         ours["mime"] = cdx_values.mimes(ours["mime"], None)
     if "digest" in ours:
         ours["digest"] = cdx_values.normal_digests(ours["digest"])
+    for name in ours.keys() & frame.columns:
+        ours[name] = ours[name].fill_null(frame[name]) if ours[name].has_nulls() else ours[name]
     if "surt_url" in wanted and "url" in frame:
         absent = pl.repeat(None, frame.height, dtype=pl.String, eager=True)
         ours["surt_url"] = cdx_values.surt_keys(

@@ -2,9 +2,9 @@
 
 import gzip
 import re
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import polars as pl
@@ -12,16 +12,21 @@ import polars as pl
 from archivespark_py.credentials import redact
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.index import columnar
-from archivespark_py.index.parquet_parts import LocalPart, RemotePart, Selection, local_parts, remote_parts, schema_of
+from archivespark_py.index.parquet_parts import LocalPart, Selection, local_parts, schema_of
 from archivespark_py.index.scan import Scan
-from archivespark_py.storage.concurrency import concurrently
 from archivespark_py.storage.files import is_http, is_remote, join, list_files
+
+if TYPE_CHECKING:
+    from archivespark_py.index.parquet_ranges import RemotePart
 
 type Part = LocalPart | RemotePart
 
 TABLE = "/cc-index/table/cc-main/warc"
 _FOLDER_VALUE = re.compile(r"(?<=[/\\])([A-Za-z]\w*)=([^/\\]+)(?=[/\\])")
+_NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 _NO_TABLE_PART = re.compile(r"^_|\.(crc|json|txt|md|csv|metadata|html|gz)$")
+# Where Spark and Delta Lake keep unfinished parts and their own tables.
+_NO_TABLE_FOLDER = re.compile(r"[/\\]_(temporary|delta_log|spark_metadata)[/\\]")
 _MOST_SCHEMAS_READ = {False: 2000, True: 30}
 
 
@@ -30,34 +35,36 @@ class ParquetTable:
 
     def __init__(self, locations: Sequence[str], crawls: Sequence[str]) -> None:
         self._locations, self._crawls = locations, crawls
-
-    @cached_property
-    def schema(self) -> dict[str, pl.DataType]:
-        """Every column of any file, in a type that holds its values in all of them."""
         paths = self._paths(self._crawls[:1])
         remote = any(map(is_remote, paths))
         sample = [*paths[: -1 : -(-len(paths) // _MOST_SCHEMAS_READ[remote])], paths[-1]]
-        found = {tuple(one.items()): None for one in (concurrently if remote else map)(schema_of, sample)}
+        found = {tuple(one.items()): None for one in _schemas_of(sample)}
         frames = [pl.DataFrame(schema=dict(one)).cast({pl.Datetime: columnar.FETCH_TIME}) for one in found]
         schema = dict(pl.concat(frames, how="diagonal_relaxed").schema)
         columnar.check_is_index(schema, f"'{redact(sample[0])}'")
         if "url_surtkey" in schema and (len(sample) < len(paths) or len(self._crawls) > 1):
             schema |= columnar.ADDED_OVER_THE_YEARS
-        return schema | {name: pl.String() for path in paths for name in folder_values(path) if name not in schema}
+        given = dict.fromkeys(name for path in paths for name in folder_values(path) if name not in schema)
+        # Every column of any file, in a type that holds its values in all of them.
+        self.schema = schema | {name: pl.Int64() if name in columnar.INTEGERS else pl.String() for name in given}
+        self._everywhere = set(schema).intersection(*(frame.columns for frame in frames))
 
     def selection(self, scan: Scan) -> Selection:
         columns = columnar.stored_columns(scan.columns, self.schema)
-        return Selection(self.schema, columns, columnar.conditions(scan, self.schema))
+        return Selection(self.schema, columns, columnar.conditions(scan, self.schema, self._everywhere))
 
     def parts(self, scan: Scan) -> list[Part]:
         selection = self.selection(scan)
-        crawls = _passing([{"crawl": crawl} for crawl in self._crawls], selection.conditions)
+        crawls = _passing([{"crawl": crawl} for crawl in self._crawls], selection)
         paths = self._paths([self._crawls[at] for at in crawls])
-        paths = [paths[at] for at in _passing(list(map(folder_values, paths)), selection.conditions)]
+        paths = [paths[at] for at in _passing(list(map(folder_values, paths)), selection)]
         parts: list[Part] = []
-        for (remote, given), some in groupby(paths, lambda path: (is_remote(path), folder_values(path))):
-            alike = list(some)
-            parts += remote_parts(alike, given, selection) if remote else local_parts(alike, given)
+        for given, some in groupby((path for path in paths if not is_remote(path)), folder_values):
+            parts += local_parts(list(some), given)
+        if remote := {path: folder_values(path) for path in paths if is_remote(path)}:
+            from archivespark_py.index.parquet_ranges import remote_parts
+
+            parts += remote_parts(remote, selection)
         return parts
 
     def _paths(self, crawls: Sequence[str]) -> list[str]:
@@ -69,8 +76,18 @@ def is_published_table(location: str) -> bool:
     return is_http(location) and TABLE in location and not location.endswith(".parquet")
 
 
-def folder_values(path: str) -> dict[str, str]:
-    return dict(_FOLDER_VALUE.findall(unquote(path.partition("?")[0]) if is_http(path) else path))
+def folder_values(path: str) -> dict[str, str | None]:
+    """Spark, Athena and Polars write `text/html` into a folder's name as `text%2Fhtml`."""
+    pairs = _FOLDER_VALUE.findall(unquote(path.partition("?")[0]) if is_http(path) else path)
+    return {name: None if value == _NULL_FOLDER else unquote(value) for name, value in pairs}
+
+
+def _schemas_of(paths: Sequence[str]) -> Iterator[Mapping[str, pl.DataType]]:
+    yield from (schema_of(path) for path in paths if not is_remote(path))
+    if remote := list(filter(is_remote, paths)):
+        from archivespark_py.index.parquet_ranges import remote_schemas
+
+        yield from remote_schemas(remote)
 
 
 def _paths_at(location: str, crawls: Sequence[str]) -> list[str]:
@@ -78,7 +95,11 @@ def _paths_at(location: str, crawls: Sequence[str]) -> list[str]:
         return [path for crawl in crawls for path in _published_paths(location, crawl)]
     if is_http(location) and location.endswith(".parquet") and "*" not in location:
         return [location]  # Unasked, since a filter may yet rule it out.
-    paths = [file.path for file in list_files(location) if file.named or not _NO_TABLE_PART.search(file.name)]
+    paths = [
+        file.path
+        for file in list_files(location)
+        if file.named or not (_NO_TABLE_PART.search(file.name) or _NO_TABLE_FOLDER.search(file.path))
+    ]
     if not paths:
         raise ArchiveSparkError(f"'{location}' holds no Parquet file. Check the folder.")
     return paths
@@ -100,12 +121,13 @@ def _published_paths(location: str, crawl: str) -> list[str]:
     return paths
 
 
-def _passing(values: Sequence[Mapping[str, str]], conditions: Sequence[pl.Expr]) -> list[int]:
+def _passing(values: Sequence[Mapping[str, str | None]], selection: Selection) -> list[int]:
     """The positions of those values that the conditions on nothing but their names let through."""
     frame = pl.DataFrame(values, infer_schema_length=None)
-    known = {name for name in frame.columns if not frame[name].has_nulls()}
+    texts = (name for name in frame.columns if selection.schema.get(name) == pl.String)
+    known = {name for name in texts if not frame[name].has_nulls()}
     passing = pl.repeat(True, len(values), eager=True)
-    for condition in conditions:
+    for condition in selection.conditions:
         if known.issuperset(condition.meta.root_names()):
             passing &= frame.select(condition).to_series()
     return passing.arg_true().to_list()

@@ -1,7 +1,7 @@
 """Parquet."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import BinaryIO
 
 import polars as pl
@@ -9,6 +9,7 @@ import polars as pl
 from archivespark_py.writers.base import Writer
 
 _GROUP_BYTES = 48 << 20
+_GROUPS_AT_ONCE = 2
 
 
 class ParquetWriter(Writer):
@@ -16,15 +17,15 @@ class ParquetWriter(Writer):
 
     def write(self, frames: Iterable[pl.DataFrame], sink: BinaryIO) -> None:
         groups = _row_groups(frames)
-        first = next(groups)
-        if (second := next(groups, None)) is None:
-            first.write_parquet(sink)
+        held = list(islice(groups, _GROUPS_AT_ONCE + 1))
+        if len(held) <= _GROUPS_AT_ONCE:
+            pl.concat(held).write_parquet(sink, compression_level=1)
             return
         # Polars' own sink buffers by rows, which is gigabytes when each row holds a page.
         from pyarrow import parquet
 
-        with parquet.ParquetWriter(sink, first.to_arrow().schema, compression="zstd") as file:
-            for group in chain((first, second), groups):
+        with parquet.ParquetWriter(sink, held[0].clear().to_arrow().schema, compression="zstd") as file:
+            for group in chain((held.pop(0) for _ in range(len(held))), groups):
                 file.write_table(group.to_arrow())
 
 

@@ -217,3 +217,28 @@ def test_query_reads_every_page_of_the_latest_crawls(rows, server):
     assert_right_titles(found, 2)
     with pytest.raises(ArchiveSparkError, match="HTTP 404"):
         load(CommonCrawlSpec.from_query("krant.nl", crawls="CC-MAIN-1999-01", server=server.url)).count()
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_values_in_folder_names_are_read_as_they_were_written(rows, server, remote):
+    columns = ["content_mime_type", "content_languages", "fetch_status"]
+    rows.to_pandas().to_parquet(server.folder / "parted", partition_cols=columns)
+    crawl = load(CommonCrawlSpec.from_parquet(f"{server.url if remote else server.folder}/parted/"))
+    pages = crawl.filter(content_mime_type="text/html", status=200).select("url", "content_languages")
+    assert sorted(pages.to_polars().rows()) == sorted(PAGES)
+    assert pages.filter(content_languages="nld,eng").count() == 1
+
+
+def test_files_that_lack_a_column_of_the_others_are_still_searched(rows, tmp_path):
+    whole, selection, ours = (tmp_path / f"{name}.parquet" for name in ("whole", "selection", "ours"))
+    rows.write_parquet(whole)
+    rows.select("url", "warc_filename").write_parquet(selection)
+    rows.select("url", timestamp=pl.lit("20210101000000")).write_parquet(ours)
+    dutch = load(CommonCrawlSpec.from_parquet([whole, selection, ours])).filter(has_domain("krant.nl"))
+    assert (dutch.count(), dutch.filter(has_date(2021)).count()) == (6, 4)
+
+
+def test_unfinished_parts_that_spark_left_are_not_read(rows, tmp_path):
+    for name in ("part-0.parquet", "_temporary/0/part-0.parquet"):
+        rows.write_parquet(tmp_path / "saved" / name, mkdir=True)
+    assert load(CommonCrawlSpec.from_parquet(tmp_path / "saved")).count() == len(PAGES)
