@@ -96,7 +96,7 @@ class _PublicConnection(HTTPConnection):
         addresses = [str(address[0]) for *_, address in found]
         if not all(map(is_public, addresses)):
             raise PrivateAddressError(
-                f"{self.host} is a private or loopback address. To fetch it, pass allow_private=True (--allow-private)"
+                f"{self.host} is a private or loopback address. To fetch it, pass allow_private=True"
             )
         failure = None
         for address in addresses:
