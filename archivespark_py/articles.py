@@ -92,7 +92,7 @@ def _warn_of_problems(report: Report) -> None:
 
 
 def _on_spark(frame: Any, column: str, fetch: Callable[..., pl.DataFrame], report: Report) -> Any:
-    from archivespark_py.spark.articles import with_articles
+    from archivespark_py.engines.spark.articles import with_articles
 
     added = get_content(pl.DataFrame(schema={"URL": pl.String})).columns[1:]
     return with_articles(

@@ -38,6 +38,8 @@ def load(
     """
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise ArchiveSparkError(f"workers={workers!r} is not a number of processes. Pass 1 or more.")
+    if limits is not None and not isinstance(limits, Limits):
+        raise ArchiveSparkError(f"limits={limits!r} is not a Limits. Pass one, as in Limits(seconds=120).")
     spec = spec_for(source)
     settings = Settings(workers or default_count(), strict, limits or Limits())
     return Dataset(Query(spec, {}), Scope.of(spec), _engine(spark, spec), settings)

@@ -39,13 +39,10 @@ class HandingOver(Selecting):
 
         def on_demand(rows: pl.DataFrame, slot: Slot) -> pl.Series:
             more = Query(query.spec, {"value": slot}, stored=Stored(query, rows))
-            with Run(self._settings) as run:
-                values = pl.concat(list(LocalEngine().frames(more, run))).to_series()
-                if self.report:
-                    self.report.problems += run.problems
-            return values
+            with Run(self._settings, within=run) as extra:
+                return pl.concat(list(LocalEngine().frames(more, extra))).to_series()
 
-        with closing(self._frames(query)) as frames:
+        with self._running() as run, closing(self._engine.frames(query, run)) as frames:
             for frame in frames:
                 for part in frame.iter_slices(_CHUNK_ROWS):
                     yield from Chunk(part, self._scope, on_demand)

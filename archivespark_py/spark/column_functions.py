@@ -51,7 +51,7 @@ def as_column(enrichment: Enrichment, *, strict: bool = False, limits: Limits | 
     def function(rows: Iterator[pa.Array]) -> Iterator[pa.Array]:
         return call(rows)
 
-    computed = arrow_udf(function, spark_schema({"value": value.dtype})[0].dataType)
+    computed = arrow_udf(function, spark_schema({"value": value.dtype})[0].dataType)  # type: ignore[call-overload]
     fields = (col(f"`{name.replace('`', '``')}`").alias(slot.id) for name, slot in inputs.items())
     return computed(struct(*fields)).alias(enrichment.name)  # type: ignore[no-any-return]
 

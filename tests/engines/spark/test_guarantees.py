@@ -152,14 +152,14 @@ def test_strict_run_that_fails_leaves_no_output(spec, spark, tmp_path):
 
 def test_requests_keep_one_pace_across_executors(crawl, spark, small_tasks, server, monkeypatch):  # noqa: F811
     """Each executor keeps a pace of its own, as on two machines."""
-    monkeypatch.setenv("ARCHIVESPARK_PACE", "10")
+    monkeypatch.setenv("ARCHIVESPARK_PACE", "2")
     monkeypatch.setenv("ARCHIVESPARK_CACHE", "cache")
     monkeypatch.chdir(server.folder)
     (server.folder / "page.html").write_text("<title>Hi</title>")
-    pages = asp.UrlSpec([f"{server.url}/page.html?{number}" for number in range(24)], allow_private=True)
-    assert asp.load(pages, spark=spark).map_values("title") == ["Hi"] * 24
+    pages = asp.UrlSpec([f"{server.url}/page.html?{number}" for number in range(8)], allow_private=True)
+    assert asp.load(pages, spark=spark).map_values("title") == ["Hi"] * 8
     times = sorted(request.time for request in server.requests)
-    assert times[-1] - times[0] > 2.1
+    assert min(third - first for first, third in zip(times, times[2:], strict=False)) > 0.8
 
 
 @pytest.fixture
