@@ -1,4 +1,5 @@
 import random
+import re
 
 import polars as pl
 import pytest
@@ -6,6 +7,7 @@ from polars.testing import assert_frame_equal
 
 from archivespark_py import ArchiveSparkError, col, has_date, load
 from archivespark_py.enrichments import HtmlText
+from archivespark_py.plan.planner import plan
 from tests.archives import gzipped, response
 
 HOSTS = ("a.example.org", "b.example.org", "radio.test.com")
@@ -53,7 +55,7 @@ VALUES = [
 AGGREGATES = [
     *("count(*)", "count(title)", "count(DISTINCT title)", "sum(length)", "max(title)", "min(datetime)"),
     *("round(avg(year), 1)", "max(year) - min(year)", "count(*) FILTER (WHERE status = 404)", "count(1)"),
-    "sum(CASE WHEN datetime > '2009-06-01' THEN 1 ELSE 0 END)",
+    "sum(CASE WHEN datetime > '2009-06-01' THEN 1 ELSE 0 END)::bigint",
 ]
 WINDOWS = [
     "row_number() OVER (PARTITION BY host ORDER BY timestamp DESC, url)",
@@ -93,7 +95,8 @@ def random_query(seed):
 @pytest.mark.parametrize("seed", range(120))
 def test_equals_polars_on_the_fully_computed_table(records, whole, seed):
     query = random_query(seed)
-    assert_frame_equal(records.sql(query).to_polars(), whole.execute(query))
+    nulls_last = re.sub("DESC(?! NULLS)", "DESC NULLS LAST", query)
+    assert_frame_equal(records.sql(query).to_polars(), whole.execute(nulls_last))
 
 
 @pytest.mark.parametrize(
@@ -237,3 +240,77 @@ def test_reads_no_other_file(records, tmp_path, query):
 def test_rows_are_no_longer_captures(records):
     with pytest.raises(ArchiveSparkError, match="after group_by or sql"):
         records.sql("SELECT url FROM records").filter(has_date(2008))
+
+
+def test_nulls_sort_last_in_both_directions(records):
+    assert run(records, "SELECT title FROM records ORDER BY title DESC LIMIT 1")[0] == [("Radio 3",)]
+    assert run(records, "SELECT title FROM records ORDER BY title DESC NULLS FIRST LIMIT 1")[0] == [(None,)]
+
+
+def test_numbers_keep_their_size_and_precision(records):
+    query = "SELECT sum(year * 1000000), count(*) * 1.0 / 7000000000 FROM records"
+    assert run(records, query)[0] == [(6 * (2008 + 2009 + 2010 + 2011) * 10**6, pytest.approx(24 / 7e9, abs=0))]
+
+
+def test_groups_take_every_aggregate_of_polars(records):
+    query = "SELECT domain, max_by(host, path), count_if(status = 404) FROM records GROUP BY 1 ORDER BY 1"
+    assert run(records, query)[0] == [("example.org", "b.example.org", 4), ("test.com", "radio.test.com", 4)]
+    with pytest.raises(ArchiveSparkError, match="GROUP BY"):
+        records.sql("SELECT upper(url), count(*) FROM records GROUP BY host")
+
+
+@pytest.mark.parametrize(
+    ("condition", "count"),
+    [
+        ("STATUS = 200", 16),
+        ("status = '404' AND Year IN ('2008', 2009)", 4),
+        ('mime = "text/html"', 20),
+        ("datetime >= '2011-01-01'", 6),
+        ("datetime >= TIMESTAMP '2011-01-01 00:00:00'", 6),
+        ("http_headers['Content-Type'] IS NULL", 4),
+        ("year > avg(year)", 12),
+        ("row_number() OVER (PARTITION BY host ORDER BY url) = 1", 3),
+        ("title LIKE 'Radio%' -- a remark", 6),
+    ],
+)
+def test_filter_and_discard_read_text_as_sql_does(records, condition, count):
+    kept = records.filter(condition)
+    assert (kept.count(), records.discard(condition).count()) == (count, 24 - count)
+    assert kept.columns == records.columns
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "YEAR = 2009",
+        "year IN ('2009')",
+        "datetime BETWEEN '2009-01-01' AND '2009-12-31'",
+        "timestamp LIKE '2009%' AND status > 0",
+    ],
+)
+def test_text_on_the_index_runs_before_an_earlier_payload_filter(records, condition):
+    chosen = records.filter("title IS NOT NULL").filter(condition)
+    assert (chosen.count(), chosen.report.fetched) == (5, 6)
+
+
+def test_text_bounds_the_index(records):
+    bounds = plan(records.filter("STATUS IN (200, 404) AND `Year` = '2009'")._query).bounds
+    assert (bounds.statuses, bounds.start) == ({200, 404}, "20090101000000")
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"),
+    [
+        ("status = 200 mime", "syntax error at line 1, near 'mime'"),
+        ("status = 200 ORDER BY url", "syntax error"),
+        ("status = 200; year = 2008", "not one condition"),
+        ("", "not one condition"),
+        ("statsu = 200", "Did you mean 'status'"),
+        ("timestamp > 2008", "'timestamp' is text"),
+        ("nonsense(url)", "nonsense"),
+        ("url IN (SELECT url FROM records)", "more than a condition on a row"),
+    ],
+)
+def test_a_mistake_in_a_filter_is_named(records, condition, message):
+    with pytest.raises(ArchiveSparkError, match=message):
+        records.filter(condition)

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING
 import polars as pl
 from sqlglot import exp
 
-from archivespark_py.dataset.sql_expressions import NoSteps, is_aggregate, is_on_index, translated
-from archivespark_py.dataset.sql_names import CORRELATED
-from archivespark_py.dataset.sql_syntax import Node, column, conjuncts, function_name, own, sources_of, text_of
-from archivespark_py.dataset.sql_whole import run_whole
+from archivespark_py.dataset.sql.expressions import NoSteps, is_aggregate, is_on_index, translated
+from archivespark_py.dataset.sql.names import CORRELATED
+from archivespark_py.dataset.sql.syntax import Node, column, conjuncts, function_name, own, sources_of, text_of
+from archivespark_py.dataset.sql.whole import run_whole
 from archivespark_py.errors import ArchiveSparkError
 
 if TYPE_CHECKING:
-    from archivespark_py.dataset.sql import Sql
+    from archivespark_py.dataset.selecting import Selecting
 
 _CLAUSES = {"expressions", "from_", "joins", "where", "group", "having", "qualify", "distinct", "order"}
 _CLAUSES |= {"limit", "offset"}
 _KEY = "⟨key⟩"
 
 
-def as_steps(query: Node, table: Sql) -> Sql:
+def as_steps(query: Node, table: Selecting) -> Selecting:
     """`query` has its names resolved, and `table` shows every column that it names."""
     if isinstance(query, exp.Subquery) and query.is_wrapper:
         return as_steps(query.this, table)
@@ -33,7 +33,7 @@ def as_steps(query: Node, table: Sql) -> Sql:
 class _Select:
     """Goes through the clauses in the order in which SQL applies them, and rewrites the tree as it does."""
 
-    def __init__(self, select: Node, table: Sql) -> None:
+    def __init__(self, select: Node, table: Selecting) -> None:
         clauses = {name for name, value in select.args.items() if value}
         if not isinstance(select, exp.Select) or "from_" not in clauses or clauses - _CLAUSES:
             raise NoSteps
@@ -42,7 +42,7 @@ class _Select:
         self._select, self._table = select, table
         self._rows = self._source(sources_of(select)[0])
 
-    def result(self) -> Sql:
+    def result(self) -> Selecting:
         select = self._select
         self._write_out_references()
         self._where(self._joined())
@@ -67,7 +67,7 @@ class _Select:
         expressions = self._translated(conditions)
         self._rows = self._rows.filter(expressions)
 
-    def _source(self, source: Node) -> Sql:
+    def _source(self, source: Node) -> Selecting:
         if source.alias_column_names or source.args.get("sample") or not isinstance(source, exp.Subquery | exp.Table):
             raise NoSteps
         rows = as_steps(source.this, self._table) if isinstance(source, exp.Subquery) else self._table
@@ -137,7 +137,7 @@ class _Select:
                 else:
                     self._filter([condition])
 
-    def _one_column(self, query: Node, name: str) -> Sql:
+    def _one_column(self, query: Node, name: str) -> Selecting:
         rows = as_steps(query.unnest(), self._table)
         if len(rows._scope.visible) != 1:
             raise ArchiveSparkError(f"The subquery {text_of(query)} must give one column. Remove the others.")
@@ -183,6 +183,8 @@ class _Select:
             if not is_window_call and not isinstance(node, exp.Identifier) and (name := names.get(text_of(node))):
                 return column(name)
             if isinstance(node, exp.Column):
+                if node.find_ancestor(exp.Anonymous):  # Polars knows whether the function is an aggregate
+                    raise NoSteps
                 raise ArchiveSparkError(f"'{node.name}' is neither in GROUP BY nor in an aggregate. Put it in one.")
             return node.copy() if isinstance(node, exp.Query) else node
 
@@ -234,7 +236,7 @@ class _Select:
             descending.append(bool(key.args.get("desc")))
         return keys, descending
 
-    def _limited(self, rows: Sql) -> Sql:
+    def _limited(self, rows: Selecting) -> Selecting:
         limit, offset = _number(self._select, "limit"), _number(self._select, "offset") or 0
         rows = rows if limit is None else rows.head(limit + offset)
         return rows.filter(pl.int_range(pl.len()) >= offset) if offset else rows

@@ -9,15 +9,15 @@ import polars as pl
 from sqlglot import exp
 
 from archivespark_py.dataset.scope import explained
-from archivespark_py.dataset.sql_expressions import NoSteps, is_on_index, translated
-from archivespark_py.dataset.sql_names import CORRELATED, TABLE
-from archivespark_py.dataset.sql_syntax import Node, conjuncts, own, sources_of, text_of
+from archivespark_py.dataset.sql.expressions import NoSteps, is_on_index, translated
+from archivespark_py.dataset.sql.names import CORRELATED, TABLE
+from archivespark_py.dataset.sql.syntax import Node, conjuncts, own, sources_of, text_of
 
 if TYPE_CHECKING:
-    from archivespark_py.dataset.sql import Sql
+    from archivespark_py.dataset.selecting import Selecting
 
 
-def run_whole(query: Node, table: Sql) -> Sql:
+def run_whole(query: Node, table: Selecting) -> Selecting:
     words = {identifier.name for identifier in query.find_all(exp.Identifier) if identifier.arg_key != "alias"}
     inputs = {name: slot for name, slot in table._scope.visible.items() if name in words}
     function = partial(_run, text_of(query), not query.args.get("order"))
@@ -38,7 +38,7 @@ def _run(query: str, needs_order: bool, rows: pl.LazyFrame) -> pl.LazyFrame:
     return result.sort(keys, nulls_last=True, maintain_order=True) if needs_order and keys else result
 
 
-def _narrowed(query: Node, table: Sql) -> Sql:
+def _narrowed(query: Node, table: Selecting) -> Selecting:
     """The rows that the index conditions of at least one use of the table let through."""
     alternatives = []
     for use in query.find_all(exp.Table):
@@ -53,6 +53,6 @@ def _narrowed(query: Node, table: Sql) -> Sql:
     return table.filter(reduce(or_, alternatives)) if alternatives else table.head(0)
 
 
-def _is_about_the_index(condition: Node, table: Sql) -> bool:
+def _is_about_the_index(condition: Node, table: Selecting) -> bool:
     foreign = any(one.meta.get(CORRELATED) or one.meta.get("alias") for one in own(condition, exp.Column, exp.Dot))
     return not foreign and not condition.find(exp.Query) and is_on_index(condition, table)

@@ -10,8 +10,8 @@ import polars as pl
 from sqlglot import exp
 
 from archivespark_py.dataset.scope import Scope
-from archivespark_py.dataset.sql_expressions import is_aggregate
-from archivespark_py.dataset.sql_syntax import Node, column, function_name, own, sources_of, text_of
+from archivespark_py.dataset.sql.expressions import is_aggregate
+from archivespark_py.dataset.sql.syntax import Node, column, function_name, own, sources_of, text_of
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.slots import Slot
 

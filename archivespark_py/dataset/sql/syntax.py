@@ -1,5 +1,8 @@
 """SQL text as a tree, and back. Polars evaluates the expressions, so they must come back as they were written."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import sqlglot
@@ -36,20 +39,60 @@ class PolarsSql(Postgres):
         }
 
 
+class _AsTyped(PolarsSql):
+    """Nulls sort last in both directions, as in `sort`. Written back as `PolarsSql`, a query spells that out."""
+
+    NULL_ORDERING = "nulls_are_last"
+
+
 def parsed(query: str) -> Node:
     """One `SELECT`, or a union of them."""
+    match _statements(query):
+        case [exp.Query() as tree] if not tree.find(exp.Into, exp.DML, exp.Command):
+            return tree
+    raise ArchiveSparkError("sql takes exactly one SELECT. To keep its rows, save the result.")
+
+
+def parsed_condition(text: str) -> Node:
+    """What would follow `WHERE`."""
+    match _statements(text, exp.Condition):
+        case [tree]:
+            return tree
+    raise ArchiveSparkError(f'{text!r} is not one condition. Write one such as "status = 200 AND year > 2010".')
+
+
+def _statements(text: str, kind: type | None = None) -> list[Node]:
+    dialect = _AsTyped()
     try:
-        statements = [tree for tree in sqlglot.parse(str(query), PolarsSql) if tree and type(tree) is not exp.Semicolon]
+        trees = dialect.parse_into(kind, text) if kind else dialect.parse(str(text))
     except sqlglot.errors.ParseError as error:
         first = error.errors[0] if error.errors else {}
         place = f" at line {first['line']}, near {first['highlight']!r}" if first.get("line") else ""
         raise ArchiveSparkError(f"The SQL has a syntax error{place}. Correct it.") from None
     except sqlglot.errors.SqlglotError:
         raise ArchiveSparkError("The SQL has a quote or a comment that is never closed. Close it.") from None
-    match statements:
-        case [exp.Query() as tree] if not tree.find(exp.Into, exp.DML, exp.Command):
-            return tree
-    raise ArchiveSparkError("sql takes exactly one SELECT. To keep its rows, save the result.")
+    return [_with_wide_numbers(tree) for tree in trees if tree and type(tree) is not exp.Semicolon]
+
+
+def _with_wide_numbers(tree: Node) -> Node:
+    """Polars would divide by `100.0` to only seven decimal places, and let a sum of 32-bit numbers wrap around."""
+    for node in list(tree.find_all(exp.Literal, exp.Anonymous)):
+        if isinstance(node, exp.Literal) and not node.is_string and re.fullmatch(r"\d*\.\d*", node.name):
+            node.set("this", f"{float(node.name):.17e}")
+        elif function_name(node) == "sum" and len(node.expressions) == 1 and node.find(exp.Column):
+            (argument,) = node.expressions
+            if not isinstance(argument, exp.Distinct):
+                wide = exp.Mul(this=exp.Paren(this=argument), expression=exp.cast(exp.Literal.number(1), "bigint"))
+                node.set("expressions", [wide])
+    return tree
+
+
+@contextmanager
+def within_depth() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise ArchiveSparkError("The SQL is nested too deeply. Use IN (...) for a long list of values.") from None
 
 
 def text_of(node: Node) -> str:

@@ -7,16 +7,18 @@ import polars as pl
 from sqlglot import exp
 
 from archivespark_py.dataset.scope import explained
-from archivespark_py.dataset.sql_syntax import Node, column, function_name, own, text_of
+from archivespark_py.dataset.sql.constants import with_fitting_constants
+from archivespark_py.dataset.sql.syntax import Node, column, function_name, own, text_of
 from archivespark_py.plan.expressions import is_row_wise
 from archivespark_py.plan.slots import Cost
 
 if TYPE_CHECKING:
-    from archivespark_py.dataset.sql import Sql
+    from archivespark_py.dataset.selecting import Selecting
 
 _AGGREGATES = (
-    "array_agg avg corr count covar covar_pop covar_samp first group_concat last listagg max median min quantile_cont "
-    "quantile_disc stddev stddev_samp stdev stdev_samp string_agg sum var var_samp variance"
+    "any_value approx_count_distinct approx_quantile arg_max arg_min array_agg avg bool_and bool_or corr count "
+    "count_if covar covar_pop covar_samp every first group_concat last listagg max max_by median min min_by "
+    "quantile_cont quantile_disc stddev stddev_samp stdev stdev_samp string_agg sum total var var_samp variance"
 )
 AGGREGATES = frozenset(_AGGREGATES.split())
 
@@ -32,11 +34,11 @@ def is_aggregate(node: Node) -> bool:
     return function_name(call) in AGGREGATES and not wrapped
 
 
-def is_on_index(node: Node, dataset: Sql) -> bool:
+def is_on_index(node: Node, dataset: Selecting) -> bool:
     return all(dataset._scope.slot(one.name).cost is not Cost.PAYLOAD for one in own(node, exp.Column))
 
 
-def translated(dataset: Sql, nodes: list[Node], aggregates: bool = False) -> tuple[Sql, list[pl.Expr]]:
+def translated(dataset: Selecting, nodes: list[Node], aggregates: bool = False) -> tuple[Selecting, list[pl.Expr]]:
     """The expression for each node, and the dataset with the further columns that those read."""
 
     def with_parts_as_columns(node: Node) -> Node:
@@ -50,7 +52,7 @@ def translated(dataset: Sql, nodes: list[Node], aggregates: bool = False) -> tup
     for node in nodes:
         if node.find(exp.Query):
             raise NoSteps
-        plain = node.transform(with_parts_as_columns)
+        plain = with_fitting_constants(node, dataset._scope).transform(with_parts_as_columns)
         expression = _membership(plain, dataset)
         if expression is None:
             try:
@@ -63,7 +65,7 @@ def translated(dataset: Sql, nodes: list[Node], aggregates: bool = False) -> tup
     return dataset, expressions
 
 
-def _membership(node: Node, dataset: Sql) -> pl.Expr | None:
+def _membership(node: Node, dataset: Selecting) -> pl.Expr | None:
     """`column IN (constants)` as `is_in`, which an index can seek by."""
     if not isinstance(node, exp.In) or not isinstance(node.this, exp.Column) or not node.expressions:
         return None
@@ -75,7 +77,7 @@ def _membership(node: Node, dataset: Sql) -> pl.Expr | None:
     return None
 
 
-def _needs_its_table(node: Node, dataset: Sql) -> bool:
+def _needs_its_table(node: Node, dataset: Selecting) -> bool:
     """Polars reads windows, keys of maps and dates given as text rightly only where it knows the columns' types."""
     if not isinstance(node, exp.Window | exp.Bracket | exp.Predicate):
         return False
@@ -89,7 +91,7 @@ def _needs_its_table(node: Node, dataset: Sql) -> bool:
     return isinstance(node, exp.Window) or pl.Map in types
 
 
-def _through_its_table(node: Node, dataset: Sql) -> pl.Expr:
+def _through_its_table(node: Node, dataset: Selecting) -> pl.Expr:
     names = list(dict.fromkeys(one.name for one in own(node, exp.Column)))
     if not names:
         if not isinstance(node, exp.Window):

@@ -5,10 +5,9 @@ from typing import Self
 from archivespark_py.dataset.scope import Scope
 from archivespark_py.dataset.selecting import Selecting
 from archivespark_py.dataset.shaping import Shaping
-from archivespark_py.errors import ArchiveSparkError
 
 
-class Sql(Selecting, Shaping):
+class Querying(Selecting, Shaping):
     def sql(self, query: str) -> Self:
         """The result of a `SELECT` on this dataset, which is the table `records`; for Common Crawl also `ccindex`.
 
@@ -18,14 +17,12 @@ class Sql(Selecting, Shaping):
         Example:
             records.sql("SELECT domain, count(*) FROM records WHERE title ILIKE '%radio%' GROUP BY 1")
         """
-        from archivespark_py.dataset.sql_names import resolved
-        from archivespark_py.dataset.sql_steps import as_steps
-        from archivespark_py.dataset.sql_syntax import parsed
+        from archivespark_py.dataset.sql.names import resolved
+        from archivespark_py.dataset.sql.steps import as_steps
+        from archivespark_py.dataset.sql.syntax import parsed, within_depth
 
-        try:
+        with within_depth():
             tree, named = resolved(parsed(query), self._scope, self._query.spec.table_names)
             result = as_steps(tree, self.with_columns(named))
-        except RecursionError:
-            raise ArchiveSparkError("The SQL is nested too deeply. Use IN (...) for a long list of values.") from None
         scope = result._scope
         return self._derived(result._query, Scope(scope.visible, identity=scope.identity, order=scope.order))
