@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cache
 from html import unescape
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any, Self
 
+from archivespark_py.enrichments.document import Element
 from archivespark_py.enrichments.extras import optional_library
 from archivespark_py.enrichments.html import title_of
 from archivespark_py.enrichments.metadata import json_ld, linked, meta_by_name, meta_tags, well_formed
@@ -20,10 +21,36 @@ from archivespark_py.formats.hosts import domain_of, host_of
 
 ARTICLE_TYPE = re.compile("Article|Posting|Report|Review$|Recipe")
 TITLE_SEPARATOR = re.compile(r"(\s+(?:[-|/~:\u2013\u2014\u00b7\u2022\u00ab\u00bb>]|::|//)\s+|\s*[|\uff5c]\s*)")
-AUTHOR_TAGS = {"author", "article:author", "dc.creator", "dcterms.creator", "citation_author", "parsely-author", "byl"}
-BY = re.compile(r"(?i)^(?:(?:posted|written) )?(?:by|von|par|por|door):?\s+")
+AUTHOR_TAGS = ("citation_author", "author", "article:author", "dc.creator", "dcterms.creator", "parsely-author", "byl")
+BY = re.compile(
+    r"(?i)^(?:(?:(?:posted|published)\b.*?|analysis|opinion|story|words|written) )?(?:by|von|par|por|door):?\s+"
+)
+NO_NAME = re.compile(r"(?i)^(?:https?:|www\.|\S+\.\w+/|copyright\b|©)|\b(?:posted|published|updated)\b")
+JOB_TITLE = re.compile(r"(?i)\b(?:columnist|contributor|correspondent|editor|reporter|writer)\b")
+# The words of a name that are written in lower case.
+PARTICLES = {
+    "al",
+    "bin",
+    "da",
+    "de",
+    "del",
+    "della",
+    "den",
+    "der",
+    "di",
+    "do",
+    "dos",
+    "du",
+    "la",
+    "le",
+    "ten",
+    "van",
+    "von",
+}
 BYLINES = '[rel~="author" i], [itemprop~="author" i], [class*="byline" i], [class*="author" i], [id*="byline" i]'
-NOT_THE_ARTICLE = 'aside, nav, :not(html, body, article, main):is([id*="comment" i], [class*="comment" i])'
+NOT_THE_ARTICLE = (
+    'aside, nav, [itemprop~="citation" i], :not(html, body, article, main):is([id*="comment" i], [class*="comment" i])'
+)
 DATE_TAGS = (
     "article:published_time og:published_time datepublished rnews:datepublished originalpublicationdate "
     "article_date_original publication_date publishdate pubdate parsely-pub-date sailthru.date dc.date.issued "
@@ -49,7 +76,7 @@ class Statements:
     def of(cls, page: Located) -> Self:
         tops = [thing for value in json_ld(page.node) for thing in _objects(value)]
         nested = [thing for top in tops for key in ("@graph", "mainEntity") for thing in _objects(top.get(key))]
-        return cls(page, meta_by_name(page.node), tops + nested)
+        return cls(page, meta_by_name(page.node, outside=NOT_THE_ARTICLE), tops + nested)
 
     def in_json_ld(self, key: str, *, inner: str = "name", types: re.Pattern[str] = ARTICLE_TYPE) -> Iterator[str]:
         """The texts under `key` in the first object of these types that has any; of objects there, their `inner`."""
@@ -119,15 +146,17 @@ def _site_names(said: Statements) -> set[str]:
 def authors(said: Statements) -> list[str]:
     """The names in JSON-LD, else in meta tags, else in the bylines."""
     extractor = _newspaper_extractor()
-    tagged = (content for name, content in meta_tags(said.page.node) if name in AUTHOR_TAGS)
-    return _names(said.in_json_ld("author")) or _names(tagged) or _names(_in_bylines(said.page, extractor))
+    tags = list(meta_tags(said.page.node, outside=NOT_THE_ARTICLE))
+    tagged = ((content for name, content in tags if name == wanted) for wanted in AUTHOR_TAGS)
+    stated = next(filter(None, map(_names, chain([said.in_json_ld("author")], tagged))), None)
+    return stated or _names(_in_bylines(said.page, extractor))
 
 
 def _names(texts: Iterator[str]) -> list[str]:
     names: dict[str, str] = {}
     for text in texts:
-        if len(text) <= PHRASE_CHARACTERS and not re.match(r"https?:|www\.|\S+\.\w+/", text):
-            for name in _split_names(BY.sub("", text)):
+        if len(text) <= PHRASE_CHARACTERS and (text := BY.sub("", text).strip(" ,;")) and not NO_NAME.search(text):
+            for name in _split_names(text):
                 names.setdefault(name.casefold(), name)
     return list(names.values())
 
@@ -135,7 +164,13 @@ def _names(texts: Iterator[str]) -> list[str]:
 def _split_names(text: str) -> list[str]:
     """`Ann Lee and Bo Chen` is two names, but `Lee, Ann` and `Marks and Spencer` are one."""
     parts = re.split(r",? (?:and|&|und|et|y) |[,;] ", text)
-    return parts if all(" " in part for part in parts) else [text]
+    people = [part for part in parts if not JOB_TITLE.search(part)]
+    return people if people and all(map(_is_a_name, people)) else [text]
+
+
+def _is_a_name(text: str) -> bool:
+    words = [word for word in text.split() if word not in PARTICLES]
+    return 2 <= len(words) <= 5 and not any(word.islower() for word in words)
 
 
 @cache
@@ -161,7 +196,7 @@ def _in_bylines(page: Located, extractor: Any) -> Iterator[str]:
 def _name_as_written(words: str, byline: str) -> str | None:
     """newspaper3k changes the case of what it finds, and takes any run of words for a name."""
     written = re.search(re.escape(words), byline, re.IGNORECASE)
-    parts = written[0].split() if written else []
+    parts = list(takewhile(lambda word: word in PARTICLES or not word.islower(), written[0].split() if written else []))
     while parts and parts[-1].islower():
         parts.pop()
     return " ".join(parts) if 2 <= len(parts) <= 4 and not parts[0].islower() else None
@@ -173,16 +208,22 @@ def publish_date(said: Statements) -> date | None:
         said.in_json_ld("datePublished"),
         (said.meta[name] for name in DATE_TAGS.split() if name in said.meta),
         said.in_json_ld("datePublished", types=re.compile("Page")),
-        _in_date_elements(said.page),
         (match[1] for match in DATE_IN_PATH.finditer(said.page.url.partition("?")[0])),
     )
-    return next(filter(None, map(_whole_date, stated)), None)
+    return next(filter(None, map(_whole_date, stated)), None) or _marked_up_date(said.page)
 
 
-def _in_date_elements(page: Located) -> Iterator[str]:
+def _marked_up_date(page: Located) -> date | None:
+    """Teasers for other posts have dates too. Where several differ, only one beside the main heading counts."""
+    dated: dict[date, Element] = {}
     for element in islice(page.node.select(DATE_ELEMENTS), CANDIDATES):
-        if not element.closest(NOT_THE_ARTICLE):
-            yield element.attr("datetime") or element.attr("content") or element.attr("title") or one_line(element)
+        text = element.attr("datetime") or element.attr("content") or element.attr("title") or one_line(element)
+        if not element.closest(NOT_THE_ARTICLE) and (day := _whole_date(text)):
+            dated.setdefault(day, element)
+    if len(dated) > 1:
+        articles = ((day, element.closest("article")) for day, element in dated.items())
+        return next((day for day, article in articles if article and article.select_one("h1")), None)
+    return next(iter(dated), None)
 
 
 def _whole_date(text: str) -> date | None:

@@ -14,6 +14,7 @@ HEAD = 1024
 CONTROL_BYTES = bytes({*range(0x20)} - {*b"\t\n\f\r\x1b"})
 OPENS_A_TAG = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype|!--|\?xml|[a-z][a-z\d]*[ \r\n>])")
 OPENS_A_PAGE = re.compile(r"(?is)\s*(?:<\?xml[^>]*>\s*|<!--(?>.*?-->)\s*)*<(?:!doctype\s+html|html|head|body)[\s>]")
+HTTP_HEAD = re.compile(r"HTTP/\d(?:\.\d)? +\d{3}\b.*?(?:\r?\n\r?\n|\Z)", re.DOTALL)
 
 
 class Decoded(NamedTuple):
@@ -58,12 +59,18 @@ def _decode(payload: bytes, content_type: str | None, url: str | None) -> Decode
 
 
 def _decode_markup(value: str | bytes) -> Decoded | None:
-    """A value that comes without a type is taken for HTML."""
+    """A value that comes without a type is taken for HTML. An HTTP head before it, as in `raw_content`, is dropped."""
     if isinstance(value, bytes):
-        return _decode(value, "text/html", None)
+        head = HTTP_HEAD.match(value.decode("latin-1")) if value.startswith(b"HTTP/") else None
+        return _decode(value[head.end() :] if head else value, "text/html", None)
     if not isinstance(value, str):
         raise TypeError(f"expected text or bytes, not {type(value).__name__}")
-    return Decoded(value, "html", None)
+    return Decoded(without_http_head(value), "html", None)
+
+
+def without_http_head(text: str) -> str:
+    head = HTTP_HEAD.match(text)
+    return text[head.end() :] if head else text
 
 
 def page_url(capture: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """What images, PDFs and other files hold."""
 
 import hashlib
+import struct
 import warnings
 from functools import partial
 from io import BytesIO
@@ -12,7 +13,7 @@ from archivespark_py.enrichments.payload import Payload
 from archivespark_py.errors import ArchiveSparkError, RecordError
 
 # Some of Pillow's other formats have no signature, and would take any file for an image.
-IMAGE_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "ICO", "BMP", "TIFF", "JPEG2000", "PSD", "XBM", "PPM")
+IMAGE_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "JPEG2000", "PSD", "XBM", "PPM")
 # The `shake` algorithms need a length.
 HASH_ALGORITHMS = sorted(name for name in hashlib.algorithms_guaranteed if not name.startswith("shake"))
 
@@ -25,13 +26,27 @@ class Size(TypedDict):
 @enrichment("imageSize", of=Payload)
 def ImageSize(payload: bytes) -> Size | None:
     """An image's width and height in pixels, from its header. Null for anything else."""
-    from PIL import Image
-
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(BytesIO(payload), formats=IMAGE_FORMATS) as image:
-            return {"width": image.width, "height": image.height}
-    except OSError, ValueError:
+        with warnings.catch_warnings(action="ignore"):
+            size = _stated_size(payload)
+    except OSError, ValueError, SyntaxError, IndexError, struct.error:  # Pillow's readers raise all of these
         return None
+    return size and {"width": size[0], "height": size[1]}
+
+
+def _stated_size(payload: bytes) -> tuple[int, int] | None:
+    """`Image.open` refuses a large size, and its readers of GIF and ICO files make room for the pixels."""
+    from PIL import IcoImagePlugin, Image
+
+    if payload.startswith((b"GIF87a", b"GIF89a")):
+        return struct.unpack_from("<HH", payload, 6)
+    if payload.startswith(b"\0\0\1\0"):
+        return IcoImagePlugin.IcoFile(BytesIO(payload)).entry[0].dim
+    Image.init()
+    for reader, accepts in (Image.OPEN[name] for name in IMAGE_FORMATS):
+        if accepts and accepts(payload[:16]) is True:
+            return reader(BytesIO(payload), "").size
+    return None
 
 
 @enrichment("pdfText", of=Payload)

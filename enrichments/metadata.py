@@ -21,18 +21,20 @@ class Metadata(TypedDict):
     meta: dict[str, str]
 
 
-def meta_tags(node: Node) -> Iterator[tuple[str, str]]:
-    """The lower-cased name and the content of each meta tag that has both."""
+def meta_tags(node: Node, outside: str | None = None) -> Iterator[tuple[str, str]]:
+    """The lower-cased name and the content of each meta tag that has both, less microdata in the selector `outside`."""
     for tag in node.iter_elements("meta"):
+        if outside and tag.attr("itemprop") and tag.closest(outside):
+            continue
         if content := " ".join((tag.attr("content") or "").split()):
             names = (tag.attr(attribute) for attribute in ("name", "property", "itemprop", "http-equiv"))
             yield from ((name.strip().lower(), content) for name in names if name)
 
 
-def meta_by_name(node: Node) -> dict[str, str]:
+def meta_by_name(node: Node, outside: str | None = None) -> dict[str, str]:
     """The first content under each name."""
     meta: dict[str, str] = {}
-    for name, content in meta_tags(node):
+    for name, content in meta_tags(node, outside):
         meta.setdefault(name, content)
     return meta
 

@@ -106,6 +106,12 @@ def test_a_url_gives_a_date_only_if_it_has_a_whole_one(value, path, expected):
         ('<div id="comments"><p class="author">Angry Reader</p></div>', []),
         (json_ld(**{"author": {"@id": "#a"}, "@graph": [{"@id": "#a", "name": "Ann Lee"}]}), ["Ann Lee"]),
         (meta("article:author", "https://social.example/ann") + meta("DC.creator", "Lee, Ann"), ["Lee, Ann"]),
+        (meta("citation_author", "Ann Lee") + meta("dc.creator", "Lee, Ann"), ["Ann Lee"]),
+        ('<p itemprop="citation"><meta itemprop="author" content="A. Cited, "></p>', []),
+        (meta("author", "Analysis by Ann Lee, Gazette Staff Writer"), ["Ann Lee"]),
+        (meta("author", "Amt für Wald und Forst Nord"), ["Amt für Wald und Forst Nord"]),
+        (meta("author", "Copyright Gazette Ltd"), []),
+        ('<p class="byline">Posted on May 2, 2020 by Ann von Lee</p>', ["Ann von Lee"]),
     ],
 )
 def test_authors_are_the_articles_own(value, markup, authors):
@@ -127,3 +133,14 @@ def test_a_huge_forum_page_does_not_stall(shared):
 def test_an_unknown_body_names_the_known_ones():
     with pytest.raises(ArchiveSparkError, match="'main_text' or 'newspaper'"):
         Article(body="goose")
+
+
+def test_the_date_of_another_post_is_not_taken(value):
+    def post(day, heading):
+        return f'<article><{heading}>News</{heading}><time class="published" datetime="{day}"></time></article>'
+
+    teasers = post("2001-01-01", "h2") + post("2002-02-02", "h2")
+    cited = '<p itemprop="citation"><meta itemprop="datePublished" content="1988-03-03"></p>'
+    assert value(Article, teasers + cited + BODY)["publish_date"] is None
+    assert value(Article, teasers + post("2008-04-30", "h1"))["publish_date"] == date(2008, 4, 30)
+    assert value(Article, teasers, url="http://example.org/2008/04/30/a")["publish_date"] == date(2008, 4, 30)

@@ -1,9 +1,10 @@
 import random
 
+import polars as pl
 import pytest
 
 from archivespark_py import col
-from archivespark_py.enrichments import HtmlText, StringContent
+from archivespark_py.enrichments import HtmlText, MainText, StringContent
 from archivespark_py.enrichments.decoding import is_binary
 
 HTML_COLUMNS = ("html", "title", "text", "main_text", "language", "links")
@@ -75,3 +76,12 @@ def test_any_column_of_bytes_or_text_can_be_read_as_html(page):
 def test_compressed_data_is_binary_whatever_its_first_byte():
     rng = random.Random(1)
     assert all(is_binary(bytes([first]) + rng.randbytes(2000)) for first in range(256))
+
+
+@pytest.mark.parametrize("kind", [str, str.encode])
+def test_an_http_head_in_a_column_is_no_part_of_the_page(page, kind):
+    raw = kind("HTTP/1.1 200 OK\r\nLink: <a href=x>\r\n\r\n<p>Only this")
+    plain = kind("HTTP/2 is a protocol")
+    rows = page("").select(raw_content=pl.lit(raw), plain=pl.lit(plain))
+    texts = rows.select(a=HtmlText.of(col("raw_content")), b=MainText.of("raw_content"), c=HtmlText.of("plain"))
+    assert texts.to_polars().row(0) == ("Only this", "Only this", "HTTP/2 is a protocol")

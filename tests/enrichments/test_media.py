@@ -1,10 +1,14 @@
 import struct
+import zlib
+from io import BytesIO
 
 import pytest
+from PIL import Image
 
 import archivespark_py as asp
 from archivespark_py import ArchiveSparkError, ArchiveWarning
 from archivespark_py.enrichments import Hash, HtmlText, ImageSize, PdfText
+from archivespark_py.enrichments.media import IMAGE_FORMATS
 
 PDF = b"""%PDF-1.4
 1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
@@ -56,3 +60,23 @@ def test_hashes_match_the_published_test_vectors(value):
 def test_an_unknown_algorithm_lists_the_known_ones():
     with pytest.raises(ArchiveSparkError, match=r"no algorithm 'crc'.*sha256"):
         Hash("crc")
+
+
+def png(width, height):
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n\0\0\0\x0d" + header + struct.pack(">I", zlib.crc32(header)) + b"\0\0\0\0IDAT"
+
+
+@pytest.mark.parametrize("image", [gif, png])
+def test_a_huge_image_has_a_size_too(value, image):
+    assert value(ImageSize, image(65_000, 60_000)) == {"width": 65_000, "height": 60_000}
+
+
+@pytest.mark.parametrize("format", [*IMAGE_FORMATS, "GIF", "ICO"])
+def test_each_format_tells_its_size(format):
+    if format == "PSD":  # Pillow cannot write one
+        data = BytesIO(b"8BPS" + struct.pack(">H6xHIIHH", 1, 1, 16, 32, 8, 1) + bytes(14 + 512))
+    else:
+        Image.new("1" if format == "XBM" else "RGB", (32, 16)).save(data := BytesIO(), format, sizes=[(32, 16)])
+    assert ImageSize.function(data.getvalue()) == {"width": 32, "height": 16}
+    assert ImageSize.function(data.getvalue()[:7]) is None
