@@ -166,7 +166,7 @@ class Saving(Selecting):
 
         columns = graph_columns(list(self._scope.visible))
         edges = self.filter([pl.col(end).is_not_null() for end in list(columns.values())[:2]])
-        outputs = {name: self._scope.visible[column] for name, column in columns.items()}
+        outputs = {name: edges._scope.visible[column] for name, column in columns.items()}
         # A graph's parts would each lack the others' edges.
         return edges._save(writer, outputs, path, overwrite, 1 if Destination(os.fspath(path)).is_folder else None)
 

@@ -1,6 +1,6 @@
 """The values of Archives Unleashed's tables that workers compute."""
 
-import re
+from base64 import b64decode
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 from archivespark_py.dates import period_of
 from archivespark_py.enrichments.base import Enrichment, Input, as_enrichment, enrichment
 from archivespark_py.enrichments.columns import PAYLOAD_COLUMNS
-from archivespark_py.enrichments.decoding import StringContent
+from archivespark_py.enrichments.decoding import StringContent, without_http_head
 from archivespark_py.enrichments.document import Node, as_tree
 from archivespark_py.enrichments.html import HtmlText, of_page
 from archivespark_py.enrichments.mime import DetectedMime
@@ -21,8 +21,6 @@ from archivespark_py.enrichments.urls import Link, Links, Located
 from archivespark_py.formats.file_names import VAGUE_TYPES, extension_of
 from archivespark_py.formats.hosts import domain_of, host_of
 from archivespark_py.formats.record import Record, header
-
-_HTTP_HEAD = re.compile(r"HTTP/\d.*?(?:\r?\n\r?\n|\Z)", re.DOTALL)
 
 
 @enrichment("lastModified")
@@ -49,8 +47,18 @@ def RawContent(body: str, head: str) -> str:
 @enrichment("withoutHttpHeader", of=RawContent)
 def WithoutHttpHeader(content: str) -> str:
     """What follows the HTTP headers, if the text starts with any."""
-    head = _HTTP_HEAD.match(content)
-    return content[head.end() :] if head else content
+    return without_http_head(content)
+
+
+@enrichment((), of=Payload)
+def FileBytes(data: bytes | str) -> bytes:
+    """A file's bytes, also from the Base64 in which the media tables hold them."""
+    if isinstance(data, bytes):
+        return data
+    try:
+        return b64decode(data, validate=True)
+    except ValueError:
+        return data.encode()
 
 
 def _on_one_line(*texts: str | None) -> str:

@@ -15,8 +15,8 @@ from archivespark_py.formats.hosts import ascii_host, domain_of
 type Values = Any | Iterable[Any]
 
 
-def listed(values: Values) -> list[Any]:
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+def listed(*values: Values) -> list[Any]:
+    return predicates._listed(values)
 
 
 def _is_one_of(text: pl.Expr, values: Iterable[str]) -> pl.Expr:
@@ -59,7 +59,7 @@ def has_url_patterns(column: Column, patterns: Values) -> pl.Expr:
 
 def has_date(column: Column, dates: Values) -> pl.Expr:
     """The date is in one of these years, months or days, or matches a regular expression such as `2008.*`."""
-    patterns = [date if re.search(r"[*+?|\[\\^$]", str(date)) else period_of(date) for date in listed(dates)]
+    patterns = [date if re.search(r"[*+?|\[\\^$]|\.\.", str(date)) else period_of(date) for date in listed(dates)]
     return has_content(column, [f"^(?:{pattern})" for pattern in patterns])
 
 
@@ -68,7 +68,8 @@ def has_domains(column: Column, domains: Values) -> pl.Expr:
     names, value = [ascii_host(str(domain)) for domain in listed(domains)], as_column(column)
     if value.meta.eq(pl.col("domain")) and any("." in name and domain_of(name) != name for name in names):
         return predicates.has_domain(names)
-    return ("." + value + "/").str.contains_any([f".{name}/" for name in names]).fill_null(False)
+    endings = pl.lit([f".{name}/" for name in names], pl.List(pl.String))
+    return ("." + value + "/").str.contains_any(endings, ascii_case_insensitive=True).fill_null(False)
 
 
 def has_images(crawl_date: Column, mime_type_tika: Column) -> pl.Expr:

@@ -4,7 +4,7 @@ import polars as pl
 
 from archivespark_py.columns import defined
 from archivespark_py.dataset import Dataset
-from archivespark_py.derivatives.fields import WithoutHtml, WithoutHttpHeader, extension_for, links_of
+from archivespark_py.derivatives.fields import FileBytes, WithoutHtml, WithoutHttpHeader, extension_for, links_of
 from archivespark_py.enrichments import DetectedMime, Hash, ImageLinks, ImageSize, Language, Links, MainText
 from archivespark_py.enrichments.base import enrichment
 from archivespark_py.errors import ArchiveSparkError
@@ -30,7 +30,7 @@ def as_column(column: Column) -> pl.Expr:
 
 def compute_image_size(data: Column) -> pl.Expr:
     """A struct of `width` and `height`, which are 0 where the bytes are no image."""
-    size = ImageSize.of(data).col.struct
+    size = ImageSize.of(FileBytes.of(data)).col.struct
     return pl.struct(size.field("width").fill_null(0), size.field("height").fill_null(0)).alias("size")
 
 
@@ -51,12 +51,12 @@ def detect_language(text: Column) -> pl.Expr:
 
 def detect_mime_type_tika(data: Column) -> pl.Expr:
     """The media type that the bytes show; `N/A` if there are none."""
-    return DetectedMime.of(data).col.fill_null("N/A").alias("mime_type_tika")
+    return DetectedMime.of(FileBytes.of(data)).col.fill_null("N/A").alias("mime_type_tika")
 
 
 def extract_boilerplate(markup: Column) -> pl.Expr:
     """A page's main text: what is left without its boilerplate."""
-    return MainText.of(WithoutHttpHeader.of(markup)).col.alias("content")
+    return MainText.of(markup).col.alias("content")
 
 
 def extract_date(date: Column, component: str = "YYYYMMDD") -> pl.Expr:

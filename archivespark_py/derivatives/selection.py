@@ -60,11 +60,13 @@ class Selection:
         "in whose headers or markup one of these regular expressions is found",
     )
     keep_http_status, discard_http_status = _twins(
-        lambda codes: filters.has_http_status(STATUS, codes), "that have one of this list of statuses"
+        lambda *codes: filters.has_http_status(STATUS, listed(*codes)), "that have one of these statuses"
     )
     keep_mime_types, discard_mime_types = _twins(
-        lambda types: filters.has_mime_types(SERVED, types), "that the server gave one of this list of types"
+        lambda *types: filters.has_mime_types(SERVED, listed(*types)),
+        "that the server gave one of these types",
     )
     keep_mime_types_tika, discard_mime_types_tika = _twins(
-        lambda types: filters.has_mime_types(DETECTED, types), "whose bytes show one of this list of types"
+        lambda *types: filters.has_mime_types(DETECTED, listed(*types)),
+        "whose bytes show one of these types",
     )

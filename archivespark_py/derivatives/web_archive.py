@@ -7,6 +7,7 @@ import polars as pl
 
 from archivespark_py.columns import of_capture
 from archivespark_py.dataset import Dataset
+from archivespark_py.derivatives.counts import Counts
 from archivespark_py.derivatives.fields import LinkedDomains, LinksAsLines
 from archivespark_py.derivatives.functions import count_items, extract_date
 from archivespark_py.derivatives.page_ids import LinkedIds, LinkedPages, PageId
@@ -65,7 +66,7 @@ class WebArchive(Selection):
 
     def domain_frequency(self) -> Dataset:
         """The number of valid pages of each domain, the largest first. Opens no archive."""
-        return count_items(self._pages.select(columns("domain")))
+        return Counts.of(self._pages.select(columns("domain")), count_items, ["domain"])
 
     def domain_graph(self, min_count: int = 1, *, per_page: bool = False) -> Dataset:
         """The number of links from one domain to another on each day, the largest first.
@@ -74,14 +75,14 @@ class WebArchive(Selection):
             min_count: Pairs with fewer are left out. Archives Unleashed and ARCH use 6.
             per_page: Whether to count the pages that link, as ARCH does, instead of the links.
         """
-        linked = self._pages.filter(of_capture("domain").is_not_null()).explode(LinkedDomains.col.alias("item"))
-        pairs = linked.group_by(
-            crawl_date=extract_date(of_capture("timestamp")),
-            src_domain=of_capture("domain"),
-            dest_domain=_ITEM.field("domain"),
-        )
-        counted = pairs.len("count") if per_page else pairs.agg(count=_ITEM.field("links").sum())
-        return counted.filter(pl.col("count") >= min_count).sort("count", descending=True)
+
+        def count(pages: Dataset) -> Dataset:
+            pairs = pages.explode(LinkedDomains.col.alias("item")).group_by(*keys, dest_domain=_ITEM.field("domain"))
+            counted = pairs.len("count") if per_page else pairs.agg(count=_ITEM.field("links").sum())
+            return counted.filter(pl.col("count") >= min_count).sort("count", descending=True)
+
+        keys = {"crawl_date": extract_date(of_capture("timestamp")), "src_domain": of_capture("domain")}
+        return Counts.of(self._pages.filter(of_capture("domain").is_not_null()).select(**keys), count, keys)
 
     def longitudinal_graph(self) -> Dataset:
         """ARCH's `id.graph`: the time and id of each valid page, and the ids of the addresses that it links to."""

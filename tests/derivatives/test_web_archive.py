@@ -5,7 +5,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from archivespark_py import WebArchive, col, has_date
+from archivespark_py import WebArchive, col, has_date, has_domain
+from archivespark_py.derivatives import compute_image_size, detect_mime_type_tika, has_domains
 from tests.archives import URL, response, revisit
 from tests.needs import need
 
@@ -125,3 +126,33 @@ def test_entities(warc):
     table = WebArchive(warc(response(body=b"<p>Angela Merkel visited Paris."))).entities()
     assert table.columns == ["url", "timestamp", "digest", "persons", "organizations", "locations", "dates"]
     assert rows(table, "persons", "locations") == [(["Angela Merkel"], ["Paris"])]
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [has_date(2008), col("crawl_date") == "20080430", "CRAWL_DATE LIKE '2008%'", has_domain("www.archive.org")],
+    ids=str,
+)
+def test_a_filter_on_the_domain_graphs_source_runs_on_the_index(archive, condition):
+    graph = archive.domain_graph().filter(col("count") > 1).filter(condition, src_domain="archive.org")
+    assert rows(graph) == [("20080430", "archive.org", "other.co.uk", 2)]
+    assert graph.report.fetched == 1
+    assert archive.domain_graph().discard(condition).count() == 0
+
+
+def test_other_filters_on_counts_apply_after_the_counting(archive):
+    graph = archive.domain_graph()
+    assert rows(graph.filter(col("src_domain") == col("dest_domain")), "count") == [(1,)]
+    assert rows(graph.head(1).filter(dest_domain="archive.org")) == []
+    assert rows(archive.domain_frequency().filter(has_date(2010))) == [("archive.org", 1)]
+
+
+def test_a_filter_takes_a_list_or_several_values(archive):
+    assert archive.keep_http_status(404, "500").all().count() == 1
+    assert archive.keep_mime_types("text/css", "unknown").all().count() == 2
+    assert archive.all().filter(has_domains("domain", [])).count() == 0
+
+
+def test_functions_of_bytes_take_the_base64_of_a_media_table(archive):
+    found = rows(archive.images().head(1), compute_image_size("bytes"), detect_mime_type_tika("bytes"))
+    assert found == [({"width": 40, "height": 30}, "image/png")]
