@@ -42,7 +42,12 @@ class CsvWriter(Writer):
             text = pl.col(pl.String)
             is_formula = text.str.contains(_STARTS_A_FORMULA) & ~text.str.contains(_IS_HARMLESS)
             frame = frame.with_columns(pl.when(is_formula).then("'" + text).otherwise(text).name.keep())
+        frame = as_text(frame)
         if frame.width == 1:  # readers skip a blank line, and with it the row
-            as_text(frame).fill_null("").write_csv(sink, include_header=False, quote_style="always")
-        else:
-            frame.write_csv(sink, include_header=False, separator=self.separator)
+            frame = frame.fill_null("")
+        # LibreOffice splits at semicolons and tabs as well, so what follows one outside quotes could be a formula.
+        value = pl.all()
+        needs_quotes = value.str.contains(rf'^\s*$|["\r\n\t,;\x{ord(self.separator):02x}]')
+        quoted = '"' + value.str.replace_all('"', '""', literal=True) + '"'
+        frame = frame.select(pl.when(needs_quotes).then(quoted).otherwise(value).name.keep())
+        frame.write_csv(sink, include_header=False, separator=self.separator, quote_style="never")

@@ -33,6 +33,14 @@ def test_text_never_becomes_a_formula(text):
     assert through_pandas(frame) == {f"'{text}": [f"'{text}"], "kind": [f"'{text}"]}
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_text_with_any_usual_separator_stays_in_quotes(separator):
+    frame = pl.DataFrame({"a": ["x;=1", "x\t=1", "x,=1", "x"], "n": 1})
+    CsvWriter(separator, bom=False).write([frame], file := BytesIO())
+    lines = file.getvalue().decode().splitlines()
+    assert [line.removesuffix(f"{separator}1") for line in lines[1:]] == ['"x;=1"', '"x\t=1"', '"x,=1"', "x"]
+
+
 def test_numbers_keep_their_sign_and_a_nul_cuts_nothing_off():
     frame = pl.DataFrame({"n": [-1, 2, 3], "text": ["-1.5", "-", "a\0b"]})
     assert through_pandas(frame) == {"n": ["-1", "2", "3"], "text": ["-1.5", "-", "a\ufffdb"]}
