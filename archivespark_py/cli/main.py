@@ -42,6 +42,9 @@ _PROBLEMS_SHOWN = 20
 def main(words: Sequence[str] | None = None) -> int:
     """Each command's module has a docstring for its help, `configure(parser)` and `run(arguments) -> Report | None`."""
     words = sys.argv[1:] if words is None else words
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # closed, as a scheduler may leave it
+            setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):  # archived text may hold any character, and a console not
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:

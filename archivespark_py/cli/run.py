@@ -15,9 +15,11 @@ Examples:
   archivespark run pages.toml --set year=2021
 """
 
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
+from archivespark_py.cli.options import positive
+from archivespark_py.cli.terminal import tell
+from archivespark_py.notebook.plain import counted
 from archivespark_py.report import Report
 
 
@@ -26,9 +28,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--set", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="set a parameter")
     trial = parser.add_mutually_exclusive_group()
     trial.add_argument("--dry-run", action="store_true", help="print the plan and the cost; write nothing")
-    trial.add_argument("--sample", type=int, metavar="N", help="print what N captures give; write nothing")
+    trial.add_argument("--sample", type=positive, metavar="N", help="print what N captures give; write nothing")
     parser.add_argument("--retry", action="store_true", help="also redo finished parts that met problems")
-    parser.add_argument("--workers", type=int, help="processes to use (default: one for each core)")
+    parser.add_argument("--workers", type=positive, metavar="N", help="processes to use (default: one for each core)")
     parser.add_argument("--spark", action="store_true", help="run on the Spark that this machine is set up for")
 
 
@@ -46,9 +48,9 @@ def run(arguments: Namespace) -> Report | None:
     )
     if report.manifest:
         for path, rows in report.rows.items():
-            print(f"{path}: {rows:,} rows", file=sys.stderr)
-        done = f"Read {report.fetched:,} records" if report.changed else "Up to date"
-        print(f"{done}. Manifest: {report.manifest}", file=sys.stderr)
+            tell(f"{path}: {counted(rows, 'row')}")
+        done = f"Read {counted(report.fetched, 'record')}" if report.changed else "Up to date"
+        tell(f"{done}. Manifest: {report.manifest}")
     return report
 
 

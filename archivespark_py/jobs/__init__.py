@@ -1,13 +1,17 @@
 """Saved jobs: a query in a TOML file that resumes, follows a growing collection and leaves a manifest."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import chdir, contextmanager, nullcontext
 from typing import Any
 
 from archivespark_py.engines import workers as processes
-from archivespark_py.jobs.job_file import read_job
+from archivespark_py.jobs.job_file import Job, read_job
 from archivespark_py.jobs.manifest import JobReport as JobReport
 from archivespark_py.jobs.user_code import importing_from
+from archivespark_py.storage.cache import cache_folder
+
+_CACHE = "ARCHIVESPARK_CACHE"
 
 
 def run_job(
@@ -35,7 +39,7 @@ def run_job(
         run_job("pages.toml", {"year": 2021}).manifest
     """
     job = read_job(path, parameters or {})
-    with importing_from(job):
+    with _in_folder(job), importing_from(job):
         if spark is None:  # a worker starts while this process imports Polars
             processes.warm_up(1)
         from archivespark_py.jobs.outputs import prepare
@@ -48,3 +52,12 @@ def run_job(
         if sample is not None:
             return print_sample(prepared, sample)
         return run(prepared, retry)
+
+
+@contextmanager
+def _in_folder(job: Job) -> Iterator[None]:
+    """For the paths in a job's calls and modules, also when a worker opens them. The cache stays where it is."""
+    if os.environ.get(_CACHE):
+        os.environ[_CACHE] = str(cache_folder())
+    with chdir(job.folder) if job.has_code else nullcontext():
+        yield

@@ -19,6 +19,7 @@ from archivespark_py.storage.files import absolute, is_remote
 VERSION = 1
 _MOST_BYTES = 8 << 20
 _PLAIN_FORM = 'Write key = "text", with straight quotes and plain spaces, or start a remark with #.'
+_IDLE_SEED = "there is no `sample` for it here. Move it beside or above one."
 
 type Table = Mapping[str, Any]
 
@@ -70,6 +71,10 @@ class Job:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    @property
+    def has_code(self) -> bool:
+        return any(key in table for table in (self.settings, *self.outputs) for key in ("modules", "spec", "enrich"))
 
     def location(self, text: str) -> str:
         """A path of the file as an absolute one, or its URL."""
@@ -127,10 +132,16 @@ def read_job(location: str | os.PathLike[str], given: Mapping[str, Any]) -> Job:
         raise _mistake(path, "output", 'there is none. Add a line [[output]] and, below it, path = "pages/".')
     for number, output in enumerate(outputs):
         _check(path, output, _OUTPUT_KEYS, output_key(number, ""))
+        if "seed" in output and "sample" not in output:
+            raise _mistake(path, output_key(number, "seed"), _IDLE_SEED)
         if "path" not in output:
             raise _mistake(path, output_key(number, "path"), 'it is missing. Add one, such as path = "pages/".')
     if ("source" in settings) == ("spec" in settings):
         raise _mistake(path, "source", 'a job needs either this or `spec`, as in source = "crawl/*.warc.gz".')
+    if "warc" in settings and "spec" in settings:
+        raise _mistake(path, "warc", "it goes with `source`. Name the archives in the call of `spec` instead.")
+    if "seed" in settings and not any("sample" in table for table in (settings, *outputs)):
+        raise _mistake(path, "seed", _IDLE_SEED)
     try:
         return Job(path, text, settings, outputs, Parameters.of(settings.get("parameters", {}), given))
     except ArchiveSparkError as error:
@@ -168,6 +179,8 @@ def _check(path: Path, table: Table, kinds: Mapping[str, _Kind], prefix: str) ->
         item_type = dict if key == "output" else str
         if type(value) not in kinds[key].types or any(type(item) is not item_type for item in items):
             raise _mistake(path, prefix + key, f"{value!r:.80} does not fit. Write {kinds[key].description}.")
+    if table.get("latest") and table.get("earliest"):
+        raise _mistake(path, prefix + "earliest", "`latest` leaves only one capture of each URL. Keep one of the two.")
 
 
 def _mistake(path: Path, key: str, message: str) -> ArchiveSparkError:

@@ -33,6 +33,9 @@ class Parameters:
             raise ArchiveSparkError(f"'{name}' is not a parameter of this job. Give it a default under [parameters].")
         return self.values[name]
 
+    def used_in(self, text: str) -> list[Any]:
+        return [self[name] for name in dict.fromkeys(re.findall(_PLACE, text))]
+
     def in_path(self, text: str) -> str:
         return self._filled(text, str)
 

@@ -17,12 +17,14 @@ from typing import Any
 from archivespark_py import __version__, enrichments
 from archivespark_py.credentials import redact
 from archivespark_py.enrichments.base import Enrichment
+from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.jobs.ledger import checksum
-from archivespark_py.jobs.outputs import Output, Prepared
-from archivespark_py.jobs.user_code import module_paths, neighbours
+from archivespark_py.jobs.outputs import Prepared
+from archivespark_py.jobs.sources import files_of
+from archivespark_py.jobs.user_code import code_files
+from archivespark_py.plan.query import Query
 from archivespark_py.plan.slots import Enriched, with_inputs
-from archivespark_py.specs.collection import FileCollection
-from archivespark_py.storage.files import list_files
+from archivespark_py.storage.files import is_remote, list_files
 
 # Where the archives are and how many processes read them changes no row of a finished part.
 _NOT_OF_THE_RESULT = ("source", "warc", "workers", "parameters")
@@ -34,9 +36,10 @@ def provenance(prepared: Prepared) -> dict[str, Any]:
     job = prepared.job
     with job.at("uses"):
         used = [file.path for location in job.locations("uses") for file in list_files(location)]
-    code = [*map(str, module_paths(job)), *sorted(str(module.__file__) for module in neighbours(job).values())]
-    files = {job.relative(path): checksum(path) for path in (*code, *used)}
-    versions = {"libraries": _libraries(prepared), "models": dict(_models(prepared.outputs))}
+        if remote := next(filter(is_remote, used), None):
+            raise ArchiveSparkError(f"'{redact(remote)}' is not on this machine. Download it, and name the copy.")
+    files = {job.relative(path): checksum(path) for path in (*map(str, code_files(job)), *used)}
+    versions = {"libraries": _libraries(prepared), "models": dict(_models(prepared.queries))}
     settings = {key: value for key, value in job.settings.items() if key not in _NOT_OF_THE_RESULT}
     recipe = json.dumps([settings, job.outputs, job.parameters.values, files, versions], default=str)
     parameters = {name: _redacted(value) for name, value in job.parameters.values.items()}
@@ -53,10 +56,10 @@ def _redacted(value: Any) -> Any:
 
 
 def _inputs(prepared: Prepared) -> list[dict[str, Any]] | None:
-    """None for a source that cannot tell whether it has changed, such as a CDX server."""
-    if not isinstance(prepared.spec, FileCollection):
+    """None for a source without files, such as a CDX server."""
+    job, files = prepared.job, {file.path: file for spec in prepared.specs for file in files_of(spec)}.values()
+    if not files:
         return None
-    job, files = prepared.job, prepared.spec.files
     own = [
         str(path) for path in (job.path, prepared.manifest, *(path for one in prepared.outputs for path in one.paths))
     ]
@@ -87,8 +90,7 @@ def _installed(name: str) -> dict[str, str]:
         return {}
 
 
-def _models(outputs: Iterable[Output]) -> Iterator[tuple[str, str]]:
-    queries = (output.query for output in outputs)
+def _models(queries: Iterable[Query]) -> Iterator[tuple[str, str]]:
     read = [slot for one in queries for slot in (*one.outputs.values(), *(s for step in one.steps for s in step.reads))]
     pending = [slot.enrichment for slot in with_inputs(read) if isinstance(slot, Enriched)]
     while pending:

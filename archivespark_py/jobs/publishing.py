@@ -3,13 +3,13 @@
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.jobs.job_file import Job, output_key
-from archivespark_py.jobs.ledger import Ledger, Written
+from archivespark_py.jobs.ledger import Ledger, Written, checksum
 from archivespark_py.jobs.outputs import Output
 
 
@@ -40,7 +40,7 @@ class Publisher:
         with self._job.at(output_key(output.number, "path")):
             for path, actual in _files_of(output):
                 candidates = self._by_path.get(self._job.relative(path), [])
-                if written := next((one for one in candidates if one.is_at(actual)), None):
+                if written := _which(candidates, actual):
                     own[path] = written
                 elif candidates:
                     raise ArchiveSparkError(
@@ -73,6 +73,14 @@ class Publisher:
             else:
                 _replace_files(own, files)
         self._ledger.set_written([*(pair for pair in self._known if pair[0] not in replaced), *new])
+
+
+def _which(candidates: Sequence[Written], path: Path) -> Written | None:
+    """Two files can agree in size and time, so only the content tells between them."""
+    if len({one.sha256 for one in candidates}) > 1:
+        found = checksum(path)
+        return next((one for one in candidates if one.sha256 == found), None)
+    return next((one for one in candidates if one.is_at(path)), None)
 
 
 def _aside(path: Path) -> Path:

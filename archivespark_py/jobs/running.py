@@ -22,6 +22,8 @@ from archivespark_py.jobs.reading import JobRun, Reading
 from archivespark_py.jobs.results import Result, from_parts, in_one_go
 from archivespark_py.jobs.selection import Selection
 from archivespark_py.jobs.targets import targets_of
+from archivespark_py.report import Problem
+from archivespark_py.specs.collection import FileCollection
 
 PARTS = "parts"
 
@@ -46,7 +48,7 @@ def run(prepared: Prepared, retry: bool) -> JobReport:
         facts |= {
             "selected": run.report.selected,
             "outputs": [_described(prepared, output, results[output]) for output in prepared.outputs],
-            "problems": [asdict(problem) for problem in run.problems],
+            "problems": [_problem(prepared, problem) for problem in run.problems],
         }
         manifest = Manifest(facts | {"run": _account(prepared, started, run, len(shares), reused)})
         changed = not (last and last.says(facts) and _is_in_place(prepared, manifest, publisher))
@@ -60,7 +62,8 @@ def run(prepared: Prepared, retry: bool) -> JobReport:
 
 def is_up_to_date(prepared: Prepared, last: Manifest, facts: dict[str, Any], publisher: Publisher) -> bool:
     """As far as can be told without reading the index."""
-    is_versioned = facts["inputs"] is not None and all(file["version"] for file in facts["inputs"])
+    is_listed = all(isinstance(spec, FileCollection) for spec in prepared.specs)
+    is_versioned = is_listed and all(file["version"] for file in facts["inputs"])
     return is_versioned and last.says(facts) and _is_in_place(prepared, last, publisher)
 
 
@@ -117,17 +120,23 @@ def _forget_other_parts(ledger: Ledger, parts: Sequence[Part], folder: Path) -> 
 
 
 def _described(prepared: Prepared, output: Output, result: Result) -> Mapping[str, Any]:
-    relative = prepared.job.relative
     return {
-        "path": relative(output.path) + "/" * output.is_folder,
+        "path": prepared.name_of(output),
         "format": output.format,
         "rows": result.rows,
         "steps": result.steps,
         "files": [
-            {"path": relative(path), "size": file.written.size, "sha256": file.written.sha256}
+            {"path": prepared.job.relative(path), "size": file.written.size, "sha256": file.written.sha256}
             for path, file in result.files.items()
         ],
     }
+
+
+def _problem(prepared: Prepared, problem: Problem) -> Mapping[str, Any]:
+    """A manifest is for others to read, so it does not tell where the job's folder lies."""
+    inside = f"{prepared.job.folder}{os.sep}"
+    filename = problem.filename and problem.filename.removeprefix(inside)
+    return asdict(replace(problem, filename=filename, reason=problem.reason.replace(f"'{inside}", "'")))
 
 
 def _account(prepared: Prepared, started: str, run: JobRun, parts: int, reused: int) -> Mapping[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
 
 import polars as pl
@@ -15,6 +16,7 @@ from archivespark_py.engines.originals import Originals
 from archivespark_py.engines.run import Run
 from archivespark_py.engines.spool import Spool
 from archivespark_py.jobs.phases import Phases, Steps
+from archivespark_py.jobs.sources import files_of, specs_in
 from archivespark_py.jobs.tallies import Kept, Tallied
 from archivespark_py.plan.query import Query
 from archivespark_py.plan.slots import CAPTURE, Slot
@@ -94,13 +96,26 @@ class Selection:
             yield groups.agg(pl.sum("hash"), pl.len().cast(pl.Int64).alias("rows"), pl.sum("size"))
 
     def _versions(self, frame: pl.DataFrame) -> list[pl.Series]:
-        """Archives that cannot be listed are known by their index rows alone."""
-        if not isinstance(self._spec, FileCollection) or ORIGINAL not in frame:
+        if not isinstance(self._spec, FileCollection):
+            return self._file_versions(frame)
+        if ORIGINAL not in frame:
             return []
         names = frame.select(_FILENAME.alias("⟨own⟩"), pl.col(ORIGINAL).struct.field("filename").alias("⟨other⟩"))
         archives = self._spec.archives(pl.concat(names.get_columns()).drop_nulls().unique())
         versions = {name: f"{one.file.size} {one.file.version} {one.start}" for name, one in archives.items()}
         return [column.replace_strict(versions, default=None, return_dtype=pl.String) for column in names]
+
+    def _file_versions(self, frame: pl.DataFrame) -> list[pl.Series]:
+        """A row that names none of the spec's files is known by its digest or, without one, by all of them."""
+        of_all = blake2b(ascii(self._files).encode()).hexdigest()
+        unnamed = pl.when(pl.col(CAPTURE + "digest").is_null()).then(pl.lit(of_all))
+        version = _FILENAME.replace_strict(self._files, default=unnamed, return_dtype=pl.String)
+        return frame.select(version.alias("⟨version⟩")).get_columns() if self._files else []
+
+    @cached_property
+    def _files(self) -> dict[str, str]:
+        files = (file for spec in specs_in([self._spec]) for file in files_of(spec))
+        return {file.path: f"{file.size} {file.version}" for file in files}
 
 
 def _union(spools: Sequence[Spool], identity: Sequence[str], flags: Sequence[Slot]) -> pl.LazyFrame:

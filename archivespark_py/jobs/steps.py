@@ -1,6 +1,7 @@
 """What each key of a job does to a dataset."""
 
 import inspect
+import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -37,7 +38,7 @@ def with_steps(dataset: Dataset, table: Table, prefix: str, job: Job, names: Nam
         "sql": lambda rows, query: rows.sql(job.parameters.in_sql(query)),
         "select": lambda rows, value: rows.select([_column(rows, text) for text in sql(value)]),
         "distinct": lambda rows, value: rows.distinct([] if value is True else as_list(value)),
-        "sample": lambda rows, size: rows.sample(size, seed=table.get("seed", 0)),
+        "sample": lambda rows, size: rows.sample(size, seed=table.get("seed", job.settings.get("seed", 0))),
         "sort": lambda rows, value: _sorted(rows, sql(value)),
         "limit": lambda rows, count: rows.head(count),
     }
@@ -89,8 +90,11 @@ def _through_function(dataset: Dataset, name: str, job: Job, names: Names) -> Da
 
 def _column(dataset: Dataset, text: str) -> pl.Expr:
     """A column's name, which may hold dots and spaces, or else SQL such as `length(text) AS size`."""
-    if text in dataset._scope.names:
+    if text == "*" or text in dataset._scope.names:
         return pl.col(text)
+    # SQL would take `url title` for the URL under another name.
+    if len(words := re.split(r"[\s,;]+", text.strip())) > 1 and set(words) <= set(dataset._scope.names):
+        raise ArchiveSparkError(f"'{text}' is several columns. Write a list: {json.dumps(words)}.")
     with explained():
         return pl.sql_expr(text)
 

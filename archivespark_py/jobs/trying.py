@@ -11,7 +11,7 @@ from archivespark_py.engines.run import Run
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.jobs import ledger as ledgers
 from archivespark_py.jobs.manifest import JobReport, Manifest
-from archivespark_py.jobs.outputs import Output, Prepared
+from archivespark_py.jobs.outputs import Output, Prepared, uncached
 from archivespark_py.jobs.parts import shares_of
 from archivespark_py.jobs.phases import phases_of
 from archivespark_py.jobs.provenance import provenance
@@ -19,6 +19,7 @@ from archivespark_py.jobs.publishing import Publisher
 from archivespark_py.jobs.running import PARTS, is_up_to_date, usable_parts
 from archivespark_py.jobs.selection import Selection
 from archivespark_py.jobs.targets import targets_of
+from archivespark_py.notebook.plain import printable
 from archivespark_py.plan.query import Query
 from archivespark_py.plan.sampling import sample_rank
 from archivespark_py.plan.steps import Head, Pick, ascending
@@ -61,12 +62,13 @@ def print_sample(prepared: Prepared, size: int) -> JobReport:
     rows = {}
     with Run(prepared.source._settings) as run:
         for output in prepared.outputs:
-            with closing(prepared.source._engine.frames(_sampled(output.dataset._query, size), run)) as frames:
+            query = _sampled(uncached(output.dataset._query), size)
+            with closing(prepared.source._engine.frames(query, run)) as frames:
                 frame = pl.concat(list(frames))
-            rows[prepared.job.relative(output.path) + "/" * output.is_folder] = frame.height
+            rows[prepared.name_of(output)] = frame.height
             print(f"{_heading(prepared, output)}: {frame.height:,} rows from the sample")
             for row in frame.head(size).iter_rows(named=True):
-                print(f"  {encoded(_shortened(row)).decode()}")
+                print(" ", printable(encoded(_shortened(row)).decode()))
     done = run.report
     return JobReport(done.selected, done.fetched, done.bytes_read, problems=done.problems, rows=rows)
 
@@ -94,4 +96,4 @@ def _shortened(value: Any) -> Any:
 
 
 def _heading(prepared: Prepared, output: Output) -> str:
-    return f"{prepared.job.relative(output.path)}{'/' * output.is_folder} ({output.format})"
+    return f"{prepared.name_of(output)} ({output.format})"

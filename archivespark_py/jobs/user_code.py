@@ -7,7 +7,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -34,8 +34,10 @@ def importing_from(job: Job) -> Iterator[None]:
         yield
         return
     known, path, setting = neighbours(job), list(sys.path), os.environ.get(_NO_BYTECODE)
-    # Bytecode goes by a time in whole seconds, and so can outlive an edit. The variable is for the workers.
-    was_unwritten, sys.dont_write_bytecode, os.environ[_NO_BYTECODE] = sys.dont_write_bytecode, True, setting or "1"
+    # Bytecode goes by a time in whole seconds, and so can outlive an edit. The variable is for the workers, and its
+    # new value keeps out those of an earlier run, which may have imported a neighbour since edited.
+    was_unwritten, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    os.environ[_NO_BYTECODE] = f"run-{os.urandom(4).hex()}"
     sys.path += folders
     for name in known:
         del sys.modules[name]
@@ -46,8 +48,9 @@ def importing_from(job: Job) -> Iterator[None]:
             del sys.modules[name]
         sys.modules.update(known)
         sys.path[:], sys.dont_write_bytecode = path, was_unwritten
-        if not setting:
-            del os.environ[_NO_BYTECODE]
+        del os.environ[_NO_BYTECODE]
+        if setting:
+            os.environ[_NO_BYTECODE] = setting
 
 
 def neighbours(job: Job) -> dict[str, ModuleType]:
@@ -60,6 +63,27 @@ def neighbours(job: Job) -> dict[str, ModuleType]:
         return top != "archivespark_py" and file.startswith(homes)
 
     return {name: module for name, module in list(sys.modules.items()) if is_beside(name, module)} if folders else {}
+
+
+def code_files(job: Job) -> list[Path]:
+    """The modules, and the neighbours that they import, even inside a function that only a worker calls."""
+    modules = module_paths(job)
+    found = [*modules, *(Path(str(module.__file__)) for module in neighbours(job).values())]
+    for path in found:
+        for name in set(_imported_names(path)) - {"archivespark_py"}:
+            places = (Path(folder, name) for folder in _folders(job))
+            files = (file for place in places for file in (place.with_suffix(".py"), *place.rglob("*.py")))
+            found += [file for file in files if file not in found and file.is_file()]
+    return [*modules, *sorted(set(found) - set(modules))]
+
+
+def _imported_names(path: Path) -> Iterator[str]:
+    with suppress(SyntaxError, ValueError):  # a file that is no valid Python imports nothing
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0]
 
 
 def _folders(job: Job) -> list[str]:

@@ -125,3 +125,12 @@ def test_piped_text_is_utf8_whatever_the_locale(warc):
     output = subprocess.check_output([*COMMAND, "peek", path, "--select", "title"], env=environment)
 
     assert json.loads(output) == {"title": "漢字"}
+
+
+def test_closed_streams_are_no_failure_and_messages_stay_out_of_the_data(warc, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert main(["count", "absent.warc"]) == 1
+    assert not capsys.readouterr().out
+    monkeypatch.setattr(sys, "stdout", None)
+    assert main(["count", str(warc(response()))]) == 0
+    sys.stdout.close(), sys.stderr.close()

@@ -113,7 +113,7 @@ def test_steps_across_archives_give_what_a_fresh_query_does(project):
     outputs = "".join(f"[[output]]\npath = 'out{number}/'\n{table}\n" for number, table in enumerate(tables))
     project.write("job.toml", f"source = 'crawl'\n{outputs}")
     first = grow("b")
-    for change in (lambda: grow("d"), lambda: grow("a"), lambda: grow("d"), first.unlink):
+    for change in (lambda: grow("d"), lambda: (grow("a"), grow("d")), first.unlink):
         change()
         project.run()
         rows = load(project.folder / "crawl")

@@ -3,7 +3,7 @@ from textwrap import dedent
 
 import pytest
 
-from archivespark_py import ArchiveSparkError
+from archivespark_py import ArchiveSparkError, load
 from archivespark_py.cli.main import main
 from tests.archives import response, revisit
 
@@ -22,12 +22,20 @@ SOURCE, OUTPUT = "source = 'crawl'\n", "[[output]]\npath = 'pages/'\n"
         (SOURCE + "workers = 0\n" + OUTPUT, "workers", "1 or more"),
         (SOURCE + "limits = { minutes = 1 }\n" + OUTPUT, "limits", "minutes"),
         (SOURCE + "where = 'stauts = 200'\n" + OUTPUT, "where", "Did you mean 'status'"),
-        (SOURCE + "where = 'timestamp > 2010'\n" + OUTPUT, "where", "cannot compare"),
-        (SOURCE + OUTPUT + "where = 'title = 3'", "output[1].where", "cannot compare"),
-        (SOURCE + "where = 'status = = 200'\n" + OUTPUT, "where", "correct it"),
+        (SOURCE + "where = 'timestamp > 2010'\n" + OUTPUT, "where", "is text"),
+        (SOURCE + OUTPUT + "where = 'title = 3'", "output[1].where", "is text"),
+        (SOURCE + "where = 'status = = 200'\n" + OUTPUT, "where", "syntax error"),
         (SOURCE + "where = 'year = ${year}'\n" + OUTPUT, "where", "[parameters]"),
         (SOURCE + "modules = 'absent.py'\n" + OUTPUT, "modules", "does not exist"),
         (SOURCE + "uses = 'absent.csv'\n" + OUTPUT, "uses", "does not exist"),
+        (SOURCE + "warc = 'absent'\n" + OUTPUT, "warc", "does not exist"),
+        ("spec = 'FileSpec(\"crawl\")'\nwarc = 'crawl'\n" + OUTPUT, "warc", "goes with `source`"),
+        (SOURCE + "seed = 1\n" + OUTPUT, "seed", "no `sample`"),
+        (SOURCE + "sample = 1\n" + OUTPUT + "seed = 1", "output[1].seed", "no `sample`"),
+        (SOURCE + OUTPUT + "latest = true\nearliest = true", "output[1].earliest", "one of the two"),
+        (SOURCE + OUTPUT + "select = 'url title'", "output[1].select", '["url", "title"]'),
+        (SOURCE + OUTPUT + "select = 'url, title'", "output[1].select", '["url", "title"]'),
+        (SOURCE + "[[output]]\npath = '.job.work/a.csv'", "output[1].path", "work folder"),
         (OUTPUT + SOURCE, "output[1].source", "above the first [[output]]"),
         (SOURCE + "[[output]]\nformat = 'csv'", "output[1].path", "missing"),
         (SOURCE + "[[output]]\npath = './'", "output[1].path", "holds the job"),
@@ -95,6 +103,7 @@ def test_a_parameter_stays_a_value(project, condition):
     project.run()
     assert main(["run", str(project.job), "--set", f"word={word}", "--set", "years=2020,2021", "--set", "name=b"]) == 0
     assert (project.rows("out-a"), project.rows("out-b")) == ([("plain", 2020)], [(word, 2021)])
+    assert sorted(path.name for path in project.folder.glob("*.json")) == ["job-a.manifest.json", "job-b.manifest.json"]
 
 
 @pytest.mark.parametrize(("given", "hint"), [({"yaer": 1}, "not a parameter"), ({"year": "soon"}, "like its default")])
@@ -148,14 +157,17 @@ def test_an_error_in_a_module_is_named_with_its_line(project):
         project.run(f"{SOURCE}modules = 'mine.py'\n{OUTPUT}")
 
 
-def test_any_spec_can_be_the_source(project):
-    (project.folder / "saved").mkdir()
-    project.write("saved/a.html", "<title>one</title>")
-    project.run("spec = 'FileSpec(\"saved\")'\n" + OUTPUT + "select = ['url', 'title']")
-    assert not project.run().changed
-    project.write("saved/a.html", "<title>two</title>")
-    project.run()
-    assert project.titles() == ["two"]
+def test_a_seed_at_the_top_serves_an_outputs_sample(project):
+    project.archive("a", *map(str, range(20)))
+    project.run(f"{SOURCE}seed = 5\n{OUTPUT}select = ['url', 'title']\nsample = 4")
+    assert project.titles() == load(project.folder / "crawl").sample(4, seed=5).map_values("title")
+
+
+def test_a_star_selects_the_columns_so_far(project):
+    project.archive("a", "one")
+    project.run(f"{SOURCE}{OUTPUT}select = ['*', 'title']")
+    [row] = project.rows()
+    assert (len(row), row[0], row[-1]) == (12, "org,example)/one", "one")
 
 
 def test_a_dry_run_prints_what_is_left_and_writes_nothing(project, capsys):
@@ -176,6 +188,18 @@ def test_a_sample_reads_only_so_many_records_and_writes_nothing(project, capsys)
     report = project.run(project.PAGES + "sort = 'title'", sample=3)
     assert report.fetched == capsys.readouterr().out.count('"title":"page') == 3
     assert sorted(path.name for path in project.folder.iterdir()) == ["crawl", "job.toml"]
+
+
+def test_a_sample_prints_no_control_character(project, capsys):
+    project.archive("a", response(body="<meta charset=utf-8><title>\x9b2J\u202e</title>".encode()))
+    project.run(project.PAGES, sample=1)
+    assert r"\u009b2J\u202e" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("flag", ["--sample", "--workers"])
+def test_a_count_of_zero_is_a_usage_error(flag):
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", "job.toml", flag, "0"])
 
 
 def test_the_command_exits_with_3_while_the_outputs_have_problems(project, capsys):

@@ -12,6 +12,7 @@ import pandas
 import pytest
 
 from archivespark_py import ArchiveSparkError
+from archivespark_py.jobs.ledger import Written
 from tests.archives import revisit
 
 SLOW = """
@@ -108,6 +109,13 @@ class Killed(BaseException):
 
 
 def test_a_kill_at_any_step_of_publishing_leaves_old_rows_or_new_ones_or_none(project, monkeypatch):
+    def in_one_tick(path):
+        """Parts of one size that are written together can also have one time."""
+        os.utime(path, ns=(1, 1))
+        return described(path)
+
+    described = Written.of
+    monkeypatch.setattr(Written, "of", in_one_tick)
     job = project.PAGES + "[[output]]\npath = 'all.jsonl'\nselect = 'title'"
     project.archive("b", "b"), project.archive("c", "c")
     project.run(job)

@@ -68,6 +68,15 @@ def test_the_manifest_holds_no_credentials(project):
     assert "hunter2" not in json.dumps(project.manifest)
 
 
+def test_problems_name_files_from_the_jobs_folder(project):
+    project.archive("a", "one")
+    project.write("crawl/b.warc.gz", "Not found")
+    with pytest.warns(ArchiveWarning):
+        project.run(project.PAGES)
+    assert [problem["filename"] for problem in project.manifest["problems"]] == ["crawl/b.warc.gz"]
+    assert str(project.folder) not in json.dumps(project.manifest)
+
+
 def test_a_job_and_manifest_of_version_1_still_open(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "study")
     report = Manifest.read(path := folder / "job.manifest.json").report(path)

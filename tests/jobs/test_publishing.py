@@ -73,3 +73,5 @@ def test_outputs_beside_the_archives_are_not_taken_for_input(project):
     report = project.run()
     assert (report.changed, report.problems) == (False, [])
     assert [file["path"] for file in project.manifest["inputs"]] == ["crawl/a.warc.gz"]
+    project.archive("b", "two")
+    assert project.run().rows == {"pages/": 2, "all.jsonl": 2}
