@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from archivespark_py import ArchiveSparkError, __version__
+from archivespark_py import ArchiveSparkError, ArchiveWarning, __version__
 from archivespark_py.jobs import provenance, run_job
 from archivespark_py.jobs.manifest import Manifest
 from tests.archives import URL, response
