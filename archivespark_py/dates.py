@@ -43,9 +43,13 @@ def _digits(text: str) -> str:
         if day and month < day[0] <= 12:
             raise ValueError("either number could be the month")
         return parts[3] + "".join(f"{number:02}" for number in (month, *day))
+    words = re.sub(r"(?i)(?<=\d)(?:st|nd|rd|th)\b|(?<=sep)t\b|[,.]", " ", text)
     for spelling, length in _WITH_MONTH_NAMES.items():
         try:
-            return f"{datetime.strptime(text.replace(',', ' '), spelling):%Y%m%d}"[:length]
+            return f"{datetime.strptime(words, spelling):%Y%m%d}"[:length]
         except ValueError:
             continue
-    return period_of(datetime.fromisoformat(text))
+    if not re.search(r"[T ]\d\d:?\d\d", text):
+        raise ValueError("a week, or another period that timestamps do not show")
+    has_seconds = re.search(r"[T ]\d\d:?\d\d:?\d\d", text)
+    return period_of(datetime.fromisoformat(text))[: 14 if has_seconds else 12]

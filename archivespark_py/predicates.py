@@ -25,8 +25,11 @@ def has_domain(*domains: Several[str]) -> pl.Expr:
     names = []
     for domain in _listed(domains):
         text = str(domain).strip().removeprefix("*.")
-        if not (name := host_of(text if "//" in text else f"//{text}")):
-            raise ArchiveSparkError(f"has_domain({domain!r}) names no domain. Pass one such as 'example.org'.")
+        name = host_of(text if "//" in text else f"//{text}")
+        if not name or not isinstance(domain, str) or text.split("//")[-1].partition("/")[2].strip("*"):
+            raise ArchiveSparkError(
+                f"has_domain needs domains such as 'example.org', not {domain!r:.80}. For a path, use has_url_prefix."
+            )
         names.append(name)
     condition = ("." + of_capture("host") + "/").str.contains_any(_texts(f".{name}/" for name in names))
     return _predicate("has_domain", names, condition, Bounds(urls=tuple(UrlMatch("domain", n) for n in names) or None))
@@ -43,7 +46,7 @@ def has_url(*urls: Several[str]) -> pl.Expr:
 def has_url_prefix(*prefixes: Several[str]) -> pl.Expr:
     """The URL starts with one of these. One without a scheme stands for both `http://` and `https://`."""
     values = _listed(prefixes)
-    spelled = _with_schemes(values)
+    spelled = [prefix.removesuffix("*") for prefix in _with_schemes(values)]
     condition = ("\0" + of_capture("url")).str.contains_any(_texts(f"\0{prefix}" for prefix in spelled))
     return _predicate(
         "has_url_prefix", values, condition, Bounds(urls=tuple(UrlMatch("prefix", p) for p in spelled) or None)
@@ -81,9 +84,17 @@ def between_dates(start: DateLike | None = None, end: DateLike | None = None) ->
 
 def has_mime(*types: Several[str]) -> pl.Expr:
     """The index gives one of these media types, in any case. `"image/*"` stands for all images."""
-    values = [str(mime).strip().lower() for mime in _listed(types)]
+    values = [str(mime).partition(";")[0].strip().lower() for mime in _listed(types)]
+    if partial := [value for value in values if "/" not in value and value not in ("unk", "unknown")]:
+        raise ArchiveSparkError(
+            f"has_mime({partial[0]!r}) is no media type. Pass one such as 'text/html' or 'image/*'."
+        )
     mime = of_capture("mime").str.to_lowercase()
-    families = (mime.str.starts_with(value.removesuffix("*")) for value in values if value.endswith(("/*", "/")))
+    families = (
+        mime.str.starts_with(value.removesuffix("*").removeprefix("*/"))
+        for value in values
+        if value.endswith(("/*", "/"))
+    )
     return _predicate("has_mime", values, pl.any_horizontal(mime.is_in(values), *families))
 
 
@@ -128,7 +139,7 @@ def valid_page() -> tuple[pl.Expr, pl.Expr]:
     original = of_capture(ORIGINAL).struct
     confirmed = ~is_revisit | is_page(original.field("mime"), pl.coalesce(status, original.field("status")))
     return defined("valid page", possible.fill_null(False)), defined(
-        "no revisit, or of a page", confirmed.fill_null(False)
+        "valid page, by a revisit's original", confirmed.fill_null(False)
     )
 
 
@@ -145,6 +156,8 @@ def _listed(arguments: Iterable[Any]) -> list[Any]:
     if any(isinstance(argument, pl.Expr) for argument in arguments):
         raise ArchiveSparkError("A predicate takes only values, as in has_date(2008). It finds its column itself.")
     several = (value if isinstance(value, Iterable) and not isinstance(value, str) else [value] for value in arguments)
+    if any(hasattr(argument, "columns") for argument in arguments):
+        raise ArchiveSparkError("A predicate takes values, not a table. Pass one of its columns, as in frame['url'].")
     return [value for values in several for value in values]
 
 
@@ -157,8 +170,8 @@ def _regular_expressions(patterns: Iterable[Any]) -> list[str]:
     texts = []
     for pattern in _listed(patterns):
         if isinstance(pattern, re.Pattern):
-            flags = "".join(letter for letter in "ims" if pattern.flags & getattr(re, letter.upper()))
-            pattern = f"(?{flags}){pattern.pattern}" if flags else pattern.pattern
+            flags = "".join(letter for letter in "imsx" if pattern.flags & getattr(re, letter.upper()))
+            pattern = f"(?{flags}){pattern.pattern}{'\n' * ('x' in flags)}" if flags else pattern.pattern
         try:
             pl.Series([""]).str.contains(str(pattern))
         except pl.exceptions.PolarsError as error:

@@ -139,7 +139,7 @@ class Enrichment:
     def __repr__(self) -> str:
         return f"<enrichment {self.name}>"
 
-    on = of
+    on, mapMulti = of, map
     on_each = onEach = ofEach = of_each
 
 
@@ -210,6 +210,8 @@ def enrichment(
             doc=inspect.getdoc(unwrapped(function)),
         )
         made = replace(made, **traits)
+        if batch and (made.capture or len(made.inputs) > 1):
+            raise ArchiveSparkError("A batch function takes one list. For several columns, use of=pl.struct(...).")
         first = made.inputs[0] if made.inputs else None
         if made.adapt and isinstance(first, Enrichment):
             return replace(made, inputs=(made.adapt(first), *made.inputs[1:]))

@@ -3,7 +3,8 @@
 from archivespark_py.enrichments.base import enrichment
 from archivespark_py.enrichments.html import HtmlText
 
-SHORT_TEXT_CHARACTERS = 300
+SAMPLE_CHARACTERS = 2000
+PROSE_CHARACTERS = 200
 CONFIDENT = 0.9
 
 # turbohtml names languages by ISO 639-3.
@@ -23,9 +24,11 @@ def language_of(text: str) -> str | None:
 
     if not any(map(str.isalpha, text)):
         return None
-    # Resiliparse is the faster and knows more languages, but a sentence or two is too little for it.
-    found = str(detect_fast(text)[0])
-    if len(text) < SHORT_TEXT_CHARACTERS or found == "unknown":
+    # The longest lines are prose, where the others are menus and names. Resiliparse's profiles are in lower case.
+    lines = sorted(text.split("\n"), key=len, reverse=True)
+    found = str(detect_fast(" ".join(lines)[:SAMPLE_CHARACTERS].lower())[0])
+    # It is the faster and knows more languages, but needs more prose than a sentence or two.
+    if len(lines[0]) < PROSE_CHARACTERS or found == "unknown":
         from turbohtml.detect import detect_language
 
         match = detect_language(text)

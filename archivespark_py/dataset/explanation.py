@@ -8,6 +8,7 @@ import polars as pl
 
 from archivespark_py.columns import ORIGINAL
 from archivespark_py.dataset.scope import Scope
+from archivespark_py.notebook.plain import byte_size
 from archivespark_py.plan.planner import Operation, Pass, plan
 from archivespark_py.plan.query import Query
 from archivespark_py.plan.slots import Slot, new_id
@@ -27,10 +28,12 @@ def explanation(query: Query, scope: Scope, collect: Callable[[Query], pl.DataFr
     reads = split < len(stages)
     count, size, originals, unsized = collect(_cost(replace(query, steps=index_steps), reads)).row(0)
     lines.append(f"  gives {count:,} {'captures' if reads or scope.captures else 'rows'}")
+    if not reads and any(map(_right_side, _work(stages))):
+        return "\n".join([*lines, "Phase 2: only for the right side of a join; explain that dataset for its cost"])
     if not reads:
         return "\n".join([*lines, "Phase 2: not needed; no archive is opened (0 captures, 0 bytes)"])
     cost = f"  reads {'at most ' * planned.stops_early(split)}{count:,} captures"
-    cost += f" and {originals:,} originals of revisits" * bool(originals) + f", {size:,} bytes ({_rounded(size)})"
+    cost += f" and {originals:,} originals of revisits" * bool(originals) + f", {size:,} bytes ({byte_size(size)})"
     cost += f" and {unsized:,} records of unknown size" * bool(unsized)
     cost += f", in at most {count + originals:,} requests" * query.spec.remote
     return "\n".join([*lines, "Phase 2: the records, each read once", cost, *_steps(stages[split:])])
@@ -76,10 +79,3 @@ def _totals(reads: bool, rows: pl.LazyFrame) -> pl.LazyFrame:
     return both.select(
         count=selected.sum(), size=length.sum(), originals=(~selected).sum(), unsized=length.null_count()
     )
-
-
-def _rounded(size: float) -> str:
-    for unit in ("kB", "MB", "GB"):
-        if (size := size / 1000) < 1000:
-            return f"{size:.1f} {unit}"
-    return f"{size / 1000:,.1f} TB"

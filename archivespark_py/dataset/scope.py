@@ -16,7 +16,7 @@ from archivespark_py.enrichments.columns import PAYLOAD_COLUMNS
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.index.revisits import LOOKUP_COLUMNS
 from archivespark_py.index.scan import Bounds
-from archivespark_py.plan.expressions import is_row_wise, pin_selectors
+from archivespark_py.plan.expressions import is_row_wise, pin_selectors, polars_reason
 from archivespark_py.plan.query import capture_slots
 from archivespark_py.plan.slots import (
     CAPTURE,
@@ -25,6 +25,7 @@ from archivespark_py.plan.slots import (
     Formula,
     Original,
     Slot,
+    formula_on,
     highest_cost,
     new_id,
     with_inputs,
@@ -48,7 +49,8 @@ class Scope:
         identity: Tells rows apart, and so breaks ties.
         order: The `sort` in force.
         nested: The enrichment behind each column that JSON nests by lineage; None once JSON is flat.
-        attached: What `enrich` made of each enrichment, by its key.
+        attached: What `enrich` or `explode` made of each enrichment, by its key.
+        tested: The conditions of its filters, whose enrichments `error` also tells of.
     """
 
     visible: Mapping[str, Slot]
@@ -57,6 +59,7 @@ class Scope:
     order: Order = ()
     nested: Mapping[str, Enrichment] | None = None
     attached: Mapping[str, Slot] = field(default_factory=dict)
+    tested: Slots = ()
 
     @classmethod
     def of(cls, spec: DataSpec) -> Scope:
@@ -77,9 +80,9 @@ class Scope:
         if name in NAMED_IN_EXPRESSIONS:
             return self.attached.get(name) or self.enriched(NAMED_IN_EXPRESSIONS[name])
         if definition := DEFINITIONS.get(name):
-            return self._ours(name, definition.expression, definition.bounds)
-        if name == ERROR and self.captures:
-            return self.error(beside) or self._error_of([self.enriched(PAYLOAD_COLUMNS["payload"])])
+            return self._ours(new_id(definition.label), definition.expression, definition.bounds)
+        if name in (ERROR, CAPTURE + ERROR) and (error := self.error(beside)):
+            return error
         if name.startswith(CAPTURE) or name in self.names:
             return self._of_capture(name.removeprefix(CAPTURE))
         close = difflib.get_close_matches(name.lower(), self.names, 1)
@@ -92,6 +95,8 @@ class Scope:
             return self.captures[name]
         if name in INDEX_COLUMNS:
             return self._ours(CAPTURE + name, INDEX_COLUMNS[name](), Bounds())
+        if name == ERROR:
+            return _error_of(self.enriched(PAYLOAD_COLUMNS["payload"]))
         if name == ORIGINAL:
             return self.original()
         return self.enriched(PAYLOAD_COLUMNS[name])
@@ -139,19 +144,14 @@ class Scope:
         inputs = tuple(columns.values())
         return Enriched(tied.key, dtype_of(tied), Cost.PAYLOAD, inputs, enrichment=tied, reads_record=reads_record)
 
-    def error(self, beside: Iterable[Slot] = ()) -> Enriched | None:
-        """The first failure among the enrichments in use, if any are."""
-        used = with_inputs([*self.visible.values(), *beside])
+    def error(self, beside: Iterable[Slot] = ()) -> Slot | None:
+        """The first failure among the enrichments in use, if any are. Each has a slot, computed along with it."""
+        used = with_inputs([*self.tested, *self.visible.values(), *beside])
         values = [slot for slot in used if isinstance(slot, Enriched) and slot.enrichment.function is not first_error]
-        return self._error_of(values) if values else None
-
-    def _error_of(self, values: list[Enriched]) -> Enriched:
-        inputs = tuple(slot.enrichment for slot in values)
-        error = Enrichment(path=(), function=first_error, identity=ERROR, returns=str, inputs=inputs)
-        columns = tuple(column for slot in values for column in slot.inputs)
-        key = f"⟨{ERROR} {error.key.rpartition(' ')[2]}"
-        reads_record = any(slot.reads_record for slot in values)
-        return Enriched(key, pl.String(), Cost.PAYLOAD, columns, enrichment=error, reads_record=reads_record)
+        errors = tuple(map(_error_of, values))
+        if len(errors) < 2:
+            return errors[0] if errors else None
+        return formula_on(ERROR, pl.coalesce(slot.column for slot in errors), pl.String(), errors)
 
     def bind(
         self, expressions: Iterable[pl.Expr], without: Iterable[str] = ()
@@ -198,6 +198,12 @@ class Scope:
         return outputs[0][1]
 
 
+def _error_of(value: Enriched) -> Enriched:
+    error = Enrichment(path=(), function=first_error, identity=ERROR, returns=str, inputs=(value.enrichment,))
+    key = f"⟨{ERROR} {error.key.rpartition(' ')[2]}"
+    return Enriched(key, pl.String(), Cost.PAYLOAD, value.inputs, enrichment=error, reads_record=value.reads_record)
+
+
 def as_expression(value: Value) -> pl.Expr:
     """Text names a column; any other plain value is a constant."""
     if isinstance(value, Enrichment):
@@ -241,8 +247,7 @@ def explained() -> Iterator[None]:
     try:
         yield
     except pl.exceptions.PolarsError as error:
-        reason = str(error).partition("\n\nResolved plan")[0]
-        raise ArchiveSparkError(f"Polars cannot run this expression; correct it. {reason}") from None
+        raise ArchiveSparkError(f"This expression cannot run; correct it. {polars_reason(error)}") from None
 
 
 def _schema(slots: Mapping[str, Slot]) -> dict[str, pl.DataType]:

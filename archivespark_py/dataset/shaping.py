@@ -7,13 +7,14 @@ from typing import Any, Self, get_args
 
 import polars as pl
 
+from archivespark_py.columns import ERROR
 from archivespark_py.dataset.core import Core
 from archivespark_py.dataset.scope import Scope, Value, as_expressions, flattened, output_types
 from archivespark_py.enrichments.base import Enrichment
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.expressions import keeps_length
 from archivespark_py.plan.query import Query, Stored
-from archivespark_py.plan.slots import Slot, named, new_id
+from archivespark_py.plan.slots import Slot, named, new_id, with_inputs
 from archivespark_py.plan.steps import Aggregate, Explode, Join, JoinKind, Sort, Transform
 
 type Values = Value | Iterable[Value]
@@ -28,6 +29,10 @@ class Shaping(Core):
                 f"{wrong[0]!r} is not an enrichment. Make one with @enrichment or .map; add a column with with_columns."
             )
         nested = {part.name: part for one in listed for part in (*one.companions, one)}
+        if clash := [one.name for one in listed if nested[one.name].key != one.key]:
+            raise ArchiveSparkError(
+                f"Two enrichments would be named '{clash[0]}'. Give one a keyword, as in enrich(b=E)."
+            )
         slots = {name: self._scope.enriched(one) for name, one in (nested | named).items()}
         attached = {one.key: slots[name] for name, one in (nested | named).items()}
         scope = self._assigning(slots)
@@ -56,6 +61,20 @@ class Shaping(Core):
         outputs, steps = self._scope.resolve(expressions)
         return self._then(*steps, scope=replace(self._scope, visible=_by_name(outputs), nested=None))
 
+    def drop(self, *names: str | Iterable[str]) -> Self:
+        """Leave these columns out of the output."""
+        dropped = self.select(*names)._scope.visible
+        return self.select([name for name in self._scope.visible if name not in dropped])
+
+    def rename(self, names: Mapping[str, str]) -> Self:
+        """Give columns other names, as in `rename({"url": "address"})`."""
+        return self.select([pl.col(name).alias(names.get(name, name)) for name in {**self._scope.visible, **names}])
+
+    def unnest(self, column: str) -> Self:
+        """Replace a struct column by its fields, as after `explode("links")`."""
+        names = {**self._scope.visible, column: None}
+        return self.select([pl.col(name).struct.unnest() if name == column else name for name in names])
+
     def _transformed(
         self,
         name: str,
@@ -78,7 +97,10 @@ class Shaping(Core):
             name: Slot(new_id(name), getattr(slot.dtype, "inner", None), slot.cost) for name, slot in lists.items()
         }
         position = Slot(new_id("position"), pl.Int64())
-        scope = replace(self._assigning(elements), identity=(*self._scope.identity, position))
+        made = {slot.id: elements[name] for name, slot in lists.items()}
+        attached = {key: made.get(slot.id, slot) for key, slot in self._scope.attached.items()}
+        attached |= {one.key: elements[one.name] for one in flattened(columns) if isinstance(one, Enrichment)}
+        scope = replace(self._assigning(elements), identity=(*self._scope.identity, position), attached=attached)
         return self._then(*steps, Explode(tuple(lists.values()), tuple(elements.values()), position), scope=scope)
 
     def sort(self, *by: Values, descending: bool | Sequence[bool] = False) -> Self:
@@ -128,19 +150,18 @@ class Shaping(Core):
         outputs = {copy.id: slot for copy, slot in zip(copies, wanted, strict=True)}
         source = replace(right, outputs=outputs) if isinstance(right, Query) else right.select(named(outputs))
         added = copies[len(keys) :]
-        visible = {self._free_name(name): slot for name, slot in zip(shown, added, strict=False)}
+        visible: dict[str, Slot] = {}
+        for name, slot in zip(shown, added, strict=False):
+            visible[_free_name(name, [*self._scope.names, *visible, *(shown.keys() - {name})])] = slot
         scope = replace(self._assigning(visible), identity=(*self._scope.identity, *added[len(shown) :]))
         return self._then(Join(tuple(keys), source, tuple(copies[: len(keys)]), tuple(added), how), scope=scope)
-
-    def _free_name(self, name: str) -> str:
-        return self._free_name(f"{name}_right") if name in self._scope.names else name
 
     def cache(self) -> Self:
         """Keep the rows in memory from the first run on, so that later ones do not read or compute them again."""
         scope = self._scope
-        error = scope.error()
+        errors = [slot for slot in with_inputs(filter(None, [scope.error()])) if slot.label == ERROR]
         kept = [*scope.visible.values(), *scope.captures.values(), *scope.identity, *(slot for slot, _ in scope.order)]
-        stored = Stored(self._asking({slot.id: slot for slot in (*kept, *filter(None, [error]))}))
+        stored = Stored(self._asking({slot.id: slot for slot in (*kept, *errors)}))
         attached = {key: slot for key, slot in scope.attached.items() if slot.id in stored.query.outputs}
         query = Query(self._query.spec, {}, stored=stored)
         return self._derived(query, replace(scope, attached=attached))
@@ -165,6 +186,10 @@ class Groups[D: Shaping]:
     def len(self, name: str = "len") -> D:
         """Count the rows of each group."""
         return self.agg(pl.len().cast(pl.Int64).alias(name))
+
+
+def _free_name(name: str, taken: Sequence[str]) -> str:
+    return _free_name(f"{name}_right", taken) if name in taken else name
 
 
 def _selected(expressions: list[pl.Expr], frame: pl.LazyFrame) -> pl.LazyFrame:

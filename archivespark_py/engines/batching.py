@@ -8,6 +8,7 @@ import polars as pl
 
 from archivespark_py.engines.compaction import compacted
 from archivespark_py.engines.fetching import ORIGINAL
+from archivespark_py.engines.spool import joined
 from archivespark_py.plan.slots import CAPTURE
 
 ROW = "⟨row⟩"
@@ -75,12 +76,12 @@ class Batches:
         early = compacted(result.filter(~due))
         self._early_bytes += int(early.estimated_size())
         self._early_rows += early.height
-        waiting = pl.concat([self._early, early], how="vertical_relaxed", rechunk=True) if self._early.width else early
+        waiting = joined([self._early, early]).rechunk() if self._early.width else early
         self._early = waiting.filter(~due)
         if self._early_bytes > _EARLY_BYTES and 2 * self._early.height < self._early_rows:
             self._early = compacted(self._early)
             self._early_bytes, self._early_rows = int(self._early.estimated_size()), self._early.height
-        ready = pl.concat([result.filter(due), waiting.filter(due)], how="vertical_relaxed")
+        ready = joined([result.filter(due), waiting.filter(due)])
         return ready.sort(ROW, maintain_order=True).drop(ROW)
 
 

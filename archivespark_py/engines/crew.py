@@ -1,11 +1,13 @@
 """The workers of one run, each driven by a thread of the parent."""
 
+import atexit
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from functools import cached_property, partial
+from queue import SimpleQueue
 from typing import Any
 
 from archivespark_py.engines import workers
@@ -18,9 +20,10 @@ _WATCH_SECONDS = 0.05
 class Crew:
     def __init__(self, size: int) -> None:
         self.size = size
-        self._threads = ThreadPoolExecutor(size, thread_name_prefix="archivespark")
+        self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._threads = 0
         self._busy: set[Worker] = set()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a forgotten run may be finalised in any thread
         self._stopped = threading.Event()
         self._watchdog: threading.Thread | None = None
 
@@ -38,6 +41,7 @@ class Crew:
             if not self._watchdog:
                 self._watchdog = threading.Thread(target=self._watch, daemon=True)
                 self._watchdog.start()
+                atexit.register(self.stop)  # for a run that is never finished
         try:
             yield worker
         finally:
@@ -54,6 +58,26 @@ class Crew:
                 for worker in self._busy:
                     worker.kill_if_overdue()
 
+    def _submit[R](self, call: Callable[[], R]) -> Future[R]:
+        """Python would wait for a `ThreadPoolExecutor`'s calls at exit, also those of an abandoned iterator."""
+        with self._lock:
+            if self._stopped.is_set():
+                raise CancelledError
+            if self._threads < self.size:
+                self._threads += 1
+                threading.Thread(target=self._serve, daemon=True).start()
+            future: Future[R] = Future()
+            self._calls.put((future, call))
+        return future
+
+    def _serve(self) -> None:
+        for future, call in iter(self._calls.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(call())
+                except BaseException as error:
+                    future.set_exception(error)
+
     def in_order[T, R](self, function: Callable[[T], R], items: Iterable[T], eager: bool = True) -> Generator[R]:
         """Like `map`, in the crew's threads, with at most two calls per worker in flight.
 
@@ -63,7 +87,7 @@ class Crew:
         pending: deque[Future[R]] = deque()
         try:
             for item in items:
-                pending.append(self._threads.submit(function, item))
+                pending.append(self._submit(partial(function, item)))
                 while pending and (len(pending) >= in_flight or pending[0].done()):
                     yield pending.popleft().result()
                     in_flight = min(in_flight + 1, 2 * self.size)
@@ -88,11 +112,15 @@ class Crew:
 
     def stop(self) -> None:
         """End the calls that are still running. Idle workers stay for the next run."""
+        if self._stopped.is_set():
+            return
+        atexit.unregister(self.stop)
         with self._lock:
             self._stopped.set()
             for worker in self._busy:
                 worker.kill()
-        self._threads.shutdown(cancel_futures=True)
+            for _ in range(self._threads):
+                self._calls.put(None)
 
 
 def unexplained(lost: WorkerLost) -> ArchiveSparkError:

@@ -7,7 +7,7 @@ from typing import Any
 
 from archivespark_py.engines.fetching import ORIGINAL, Fetch
 from archivespark_py.engines.program import RECORD, Node, Program
-from archivespark_py.engines.worker_process import IN_BATCH, NO_RECORD, working_on
+from archivespark_py.engines.worker_process import IN_BATCH, NO_RECORD, calling, working_on
 from archivespark_py.enrichments.shipping import Snapshot
 from archivespark_py.errors import ArchiveSparkError, RecordError
 from archivespark_py.limits import Limits
@@ -33,21 +33,24 @@ class Request:
     Attributes:
         rows: Positions in the batch. With `columns`, one may come several times.
         columns: The value of each column node, for each of the rows.
-        lost: Why a row is not to be tried again.
+        lost: Why a node is not to be tried again, by the row's position and the node.
+        as_utf8: For each of the round's nodes, whether its values are texts, to be sent encoded.
         singly: Whether batch functions get one record at a time, so that a crash can be put down to it.
     """
 
     round: int
     rows: Sequence[int]
     columns: Mapping[str, Sequence[Any]]
-    lost: Mapping[int, str]
+    lost: Mapping[tuple[int, int], str]
+    as_utf8: Sequence[bool]
     singly: bool
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`values` has a list for each node of the round; `failures` pairs a position in the batch with a reason."""
+    """`values` has a list for each of the round's `nodes`; `failures` pairs a position in the batch with a reason."""
 
+    nodes: Sequence[int]
     values: list[list[Any]]
     failures: list[tuple[int, str]]
     fetched: int
@@ -79,10 +82,12 @@ class Session:
     def run(self, request: Request) -> Reply:
         targets = self.program.rounds[request.round]
         later = [node for nodes in self.program.rounds[request.round + 1 :] for node in nodes]
+        for (position, node), reason in request.lost.items():
+            self.rows[position].values[node], self.rows[position].failures[node] = None, reason
         rows = [self.rows[position] for position in request.rows]
         if request.columns:
             rows = [self._with_columns(row, request.columns, number) for number, row in enumerate(rows)]
-        ordered = _twins_together([row for row in rows if row.position not in request.lost])
+        ordered = _twins_together(rows)
         self.fetched = self.bytes_read = 0
         known = set(self.known)
         waiting = sorted(node for node in self.program.needed_for(targets, known) - known if self._is_batch(node))
@@ -101,14 +106,10 @@ class Session:
         working_on(NO_RECORD)
         if not request.columns:  # rows with columns are copies, and take their values with them
             self.known = known
-        return self._reply(rows, targets, request.lost)
+        return self._reply(rows, targets, request.as_utf8)
 
     def _is_batch(self, node: int) -> bool:
         return self.nodes[node].kind == "batch"
-
-    def _is_error(self, at: int) -> bool:
-        node = self.nodes[at]
-        return self._is_error(node.inputs[0]) if node.kind == "gate" else node.kind == "error"
 
     def _wanting(self, node: int, targets: Sequence[int], rows: Sequence[_Row]) -> Sequence[_Row]:
         """The rows on which no closed gate stands between the node and one of the targets."""
@@ -139,11 +140,15 @@ class Session:
     def _with_records(self, rows: Sequence[_Row], keep: set[int]) -> Iterator[_Row]:
         assert self.batch.reader
         self.has_read = True
-        fetch = Fetch(pickle.loads(self.batch.reader), [row.capture for row in rows], self.batch.limits)
+        fetch = Fetch(
+            pickle.loads(self.batch.reader),
+            [row.capture for row in rows if RECORD not in row.failures],
+            self.batch.limits,
+        )
         records = iter(fetch)
-        for row in rows:
+        for row, is_lost in [(row, RECORD in row.failures) for row in rows]:
             working_on(row.position)
-            record = next(records)
+            record = RecordError(row.failures[RECORD]) if is_lost else next(records)
             holders = (row, self.rows[row.position]) if RECORD in keep else (row,)
             for holder in holders:
                 if isinstance(record, RecordError):
@@ -166,9 +171,14 @@ class Session:
             value = self._value(row, node.inputs[0]) if row.values[node.inputs[1]] else None
         elif row.twin and at in row.twin.values and not row.twin.failures and self._is_alike(row, at):
             value = row.twin.values[at]
+        elif row.twin and at in row.twin.failures and not node.depth and self._is_alike(row, at):
+            value, row.failures[at] = None, row.twin.failures[at]
         else:
             first, *others = [self._value(row, source) for source in node.inputs]
-            value = _mapped(lambda item: self._call(row, at, item, others), first, node.depth)
+            if node.depth:
+                value = _mapped(lambda item: self._call(row, at, item, others), first, node.depth)
+            else:
+                value = None if first is None else self._call(row, at, first, others)
         row.values[at] = value
         return value
 
@@ -187,17 +197,19 @@ class Session:
     def _call(self, row: _Row, at: int, item: Any, others: Sequence[Any]) -> Any:
         node = self.nodes[at]
         assert node.function
+        calling(at)
         try:
             if node.takes_capture:
                 return node.function(item, *others, capture=row.capture)
             return node.function(item, *others)
         except ArchiveSparkError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             row.failures.setdefault(at, _reason(node, error))
             return None
 
     def _call_batch(self, at: int, rows: Sequence[_Row], singly: bool) -> None:
+        rows = [row for row in rows if at not in row.failures]
         if singly or not self._try_batch(at, rows, IN_BATCH):
             for row in rows:
                 self._try_batch(at, [row], row.position)
@@ -211,6 +223,7 @@ class Session:
         for row in rows:
             _mapped(lambda item: items.setdefault(_key(item), item), row.values[node.inputs[0]], node.depth)
         working_on(position, self.batch.limits.seconds * len(rows))
+        calling(at)
         try:
             results = dict(zip(items, node.function(list(items.values())) if items else (), strict=True))
         except ArchiveSparkError:
@@ -223,15 +236,18 @@ class Session:
             row.values[at] = _mapped(lambda item: results[_key(item)], row.values[node.inputs[0]], node.depth)
         return True
 
-    def _reply(self, rows: Sequence[_Row], targets: Sequence[int], lost: Mapping[int, str]) -> Reply:
-        values = [
-            [lost.get(row.position) or row.values[at] for row in rows]
-            if self._is_error(at)
-            else [None if row.position in lost else row.values[at] for row in rows]
-            for at in targets
-        ]
+    def _reply(self, rows: Sequence[_Row], targets: Sequence[int], as_utf8: Sequence[bool]) -> Reply:
+        values = [[row.values[at] for row in rows] for at in targets]
+        values = [_encoded(cells) if is_text else cells for cells, is_text in zip(values, as_utf8, strict=True)]
         failures = [(row.position, reason) for row in rows for reason in row.failures.values()]
-        return Reply(values, [*failures, *self.doubts, *lost.items()], self.fetched, self.bytes_read)
+        return Reply(targets, values, [*failures, *self.doubts], self.fetched, self.bytes_read)
+
+
+def _encoded(texts: list[str | None]) -> list[bytes | None]:
+    """Twins share their text, and so its bytes. Half a surrogate pair is no character."""
+    distinct = {id(text): text for text in texts}
+    encoded = {key: None if text is None else text.encode(errors="replace") for key, text in distinct.items()}
+    return [encoded[id(text)] for text in texts]
 
 
 def _twins_together(rows: Sequence[_Row]) -> list[_Row]:
@@ -252,7 +268,7 @@ def _place(row: _Row) -> tuple[str, int, int]:
 
 
 def _trim(row: _Row, keep: set[int]) -> None:
-    row.values = {at: value for at, value in row.values.items() if at in keep}
+    row.values = {at: value for at, value in row.values.items() if at in keep or value is None}
 
 
 def _mapped(function: Callable[[Any], Any], value: Any, depth: int) -> Any:
@@ -265,7 +281,7 @@ def _key(item: Any) -> Any:
     return item if isinstance(item, str | bytes) else (id(item),)
 
 
-def _reason(node: Node, error: Exception) -> str:
+def _reason(node: Node, error: BaseException) -> str:
     return str(error) if isinstance(error, RecordError) else f"{node.name}: {type(error).__name__}: {error}"
 
 

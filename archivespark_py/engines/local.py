@@ -74,7 +74,7 @@ class _Execution:
             case Operation(work=LookUp(original=original)):
                 return self._looked_up(frames, original, stage.keep, stops_early), 1
             case Operation(work=Head(count=count)):
-                return first_rows(frames, count, stage.keep), 1
+                return self._first(frames, count, stage.keep), 1
         operations = _operations(stages, row_wise=stage.is_row_wise)
         if stage.is_row_wise:
             return (_row_wise(operations, frame) for frame in frames), len(operations)
@@ -93,6 +93,12 @@ class _Execution:
         for frame in frames:
             self._run.count(selected=frame.height)
             yield frame
+
+    def _first(self, frames: Frames, count: int, keep: Sequence[str]) -> Frames:
+        """An untyped pass that may stop early leaves it to this step to unify the types of its batches."""
+        first = first_rows(frames, count, keep)
+        is_typed = all(stage.is_typed for stage in self._plan.stages if isinstance(stage, Pass))
+        yield from first if is_typed else Spool(first, self._run)
 
     def _on_all_rows(self, frames: Frames, operations: Sequence[Operation]) -> Frames:
         yield from on_all_rows(frames, map(self._with_right_side, operations), self._run)
@@ -124,7 +130,7 @@ class _Execution:
             selection = self._originals.attach(selection, None)
         self._run.progress.begin(READING_RECORDS, total_rows, " records")
         results = self._owned(PayloadPass(stage, self._spec, self._run).frames(selection, total_bytes))
-        yield from results if stage.is_typed else Spool(results, self._run)
+        yield from results if stage.is_typed or stops_early else Spool(results, self._run)
 
 
 def on_all_rows(frames: Iterable[pl.DataFrame], operations: Iterable[Operation], run: Run) -> Frames:

@@ -3,7 +3,6 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import repeat
-from typing import Any
 
 import polars as pl
 
@@ -12,15 +11,17 @@ from archivespark_py.engines.compaction import without_slack
 from archivespark_py.engines.crew import unexplained
 from archivespark_py.engines.evaluation import Batch, Reply, Request, evaluate, load_program
 from archivespark_py.engines.fetching import ORIGINAL
-from archivespark_py.engines.program import compile_rounds
+from archivespark_py.engines.program import RECORD, compile_rounds
 from archivespark_py.engines.run import Run
+from archivespark_py.engines.series import Unfit, as_series, shape_of
 from archivespark_py.engines.worker_process import IN_BATCH, NO_RECORD
 from archivespark_py.engines.workers import Worker, WorkerLost
 from archivespark_py.enrichments.shipping import pack
 from archivespark_py.index.schema import REVISIT_MIME
 from archivespark_py.plan.planner import Pass
-from archivespark_py.plan.slots import CAPTURE, Enriched
+from archivespark_py.plan.slots import CAPTURE
 from archivespark_py.plan.steps import Enrich, Step
+from archivespark_py.plan.types import dtype_of
 from archivespark_py.report import Problem
 from archivespark_py.specs.base import Capture, DataSpec
 
@@ -30,18 +31,15 @@ _WINDOW_ROWS = 100_000
 _BATCH_BYTES = 4 << 20
 _SMALLEST_BATCH_BYTES = 256 << 10
 _REMOTE_BATCH_BYTES = 12 << 20
-_UNFIT = (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError)
-
-
-class _Unfit(Exception):
-    """Values that their column cannot hold: the reason, by position among the values."""
-
-    def __init__(self, reasons: dict[int, str]) -> None:
-        self.reasons = reasons
 
 
 def program_of(stage: Pass) -> bytes:
-    return compile_rounds([[slot.enrichment for slot in enrich.makes] for enrich in stage.rounds])
+    rounds = [[slot.enrichment for slot in enrich.makes] for enrich in stage.rounds]
+    return compile_rounds(rounds, lambda enrichment: shape_of(dtype_of(enrichment)))
+
+
+class _Again(Exception):
+    """The batch is to be run again, with more of its values known to be lost."""
 
 
 class PayloadPass:
@@ -89,13 +87,13 @@ class PayloadPass:
 
 
 class _BatchRun:
-    """One batch. When a record kills its worker, the batch starts again on another without that record."""
+    """One batch. When a call kills its worker, the batch starts again on another, without that one call."""
 
     def __init__(self, owner: PayloadPass, frame: pl.DataFrame) -> None:
         self._stage, self._spec, self._run, self._program = owner._stage, owner._spec, owner._run, owner._program
         self._frame = frame.with_row_index(_POSITION)
-        self._lost: dict[int, str] = {}
-        self._suspects: set[int] = set()
+        self._lost: dict[tuple[int, int], str] = {}
+        self._suspects: set[tuple[int, int]] = set()
         self._singly = False
         self._batch = self._for_worker(frame)
         self.problems: list[Problem] = []
@@ -123,22 +121,23 @@ class _BatchRun:
                     return self._through_steps(worker)
             except WorkerLost as lost:
                 self._blame(lost)
-            except _Unfit as unfit:
-                self._lost |= unfit.reasons
+            except _Again:
+                continue
 
     def _blame(self, lost: WorkerLost) -> None:
         """A worker can also be killed from outside, so a record is blamed for a crash only the second time."""
+        culprit = lost.position, RECORD if (lost.position, lost.node) in self._lost else lost.node
         if lost.position == IN_BATCH:
             self._singly = True
-        elif lost.timed_out and lost.position != NO_RECORD:
-            seconds = self._run.settings.limits.seconds
-            self._lost[lost.position] = f"took longer than the limit of {seconds:g} seconds; see Limits(seconds=)"
-        elif lost.position not in self._suspects:
-            self._suspects.add(lost.position)
-        elif lost.position == NO_RECORD:
+        elif not lost.timed_out and culprit not in self._suspects:
+            self._suspects.add(culprit)
+        elif lost.position == NO_RECORD or culprit in self._lost:
             raise unexplained(lost) from None
+        elif lost.timed_out:
+            seconds = self._run.settings.limits.seconds
+            self._lost[culprit] = f"took longer than the limit of {seconds:g} seconds; see Limits(seconds=)"
         else:
-            self._lost[lost.position] = f"crashed its worker process ({lost})"
+            self._lost[culprit] = f"crashed its worker process ({lost})"
 
     def _through_steps(self, worker: Worker | None) -> pl.DataFrame:
         self.problems, self.fetched, self.bytes_read = [], 0, 0
@@ -159,43 +158,26 @@ class _BatchRun:
         positions = frame[_POSITION]
         rows: list[int] = (positions if enrich.columns else positions.unique(maintain_order=True)).to_list()
         columns = {slot.id: frame[slot.id].to_list() for slot in enrich.columns}
-        reply = Reply([[] for _ in enrich.makes], [], 0, 0)
+        reply = Reply((), [[] for _ in enrich.makes], [], 0, 0)
         if worker:
-            request = Request(number, rows, columns, self._lost, self._singly)
+            as_utf8 = [slot.dtype == pl.String for slot in enrich.makes]
+            request = Request(number, rows, columns, self._lost, as_utf8, self._singly)
             reply = worker.call(evaluate, None if number else self._batch, request)
         self.fetched += reply.fetched
         self.bytes_read += reply.bytes_read
         self.problems += [_problem(self._batch.captures[position], reason) for position, reason in reply.failures]
-        values = pl.DataFrame(
-            [_column(slot, cells, rows) for slot, cells in zip(enrich.makes, reply.values, strict=True)]
-        )
+        values = pl.DataFrame(list(self._columns(enrich, reply, rows)))
         if len(rows) < frame.height:  # exploded rows share their capture's values
             values = values[positions.replace_strict(rows, range(len(rows)), return_dtype=pl.UInt32)]
         return frame.hstack(values)
 
-
-def _column(slot: Enriched, cells: list[Any], rows: Sequence[int]) -> pl.Series:
-    try:
-        return _series(slot, cells)
-    except _UNFIT:
-        reasons = {}
-        for row, cell in zip(rows, cells, strict=True):
+    def _columns(self, enrich: Enrich, reply: Reply, rows: Sequence[int]) -> Iterator[pl.Series]:
+        for number, (slot, cells) in enumerate(zip(enrich.makes, reply.values, strict=True)):
             try:
-                _series(slot, [cell])
-            except _UNFIT:
-                wanted = f"is not of the declared type {slot.dtype}" if slot.dtype else "mixes types"
-                reasons[row] = f"{slot.label}: the value {cell!a:.80} {wanted}"
-        if reasons:
-            raise _Unfit(reasons) from None
-        raise pl.exceptions.SchemaError(f"{slot.label} gives values of different kinds; make it return one") from None
-
-
-def _series(slot: Enriched, cells: list[Any]) -> pl.Series:
-    if slot.dtype is not None:
-        return pl.Series(slot.id, cells, slot.dtype, strict=True)
-    if not cells:
-        return pl.Series(slot.id, [], pl.Null)
-    return pl.from_dicts([{slot.id: cell} for cell in cells], infer_schema_length=None).to_series()
+                yield as_series(slot, cells)
+            except Unfit as unfit:
+                self._lost |= {(rows[at], reply.nodes[number]): reason for at, reason in unfit.reasons.items()}
+                raise _Again from None
 
 
 def _problem(capture: Capture, reason: str) -> Problem:

@@ -5,12 +5,14 @@ import pickle
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from types import FunctionType
 from typing import Any, Literal
 
+from archivespark_py.engines.cells import Shape, as_cell
 from archivespark_py.enrichments.base import Column, Enrichment
-from archivespark_py.enrichments.shipping import Snapshot, as_cell
+from archivespark_py.enrichments.shipping import Snapshot
 
 RECORD = 0
 
@@ -54,7 +56,7 @@ def only_if(value: Any, condition: Any) -> Any:
     raise NotImplementedError
 
 
-def compile_rounds(rounds: Sequence[Sequence[Enrichment]]) -> bytes:
+def compile_rounds(rounds: Sequence[Sequence[Enrichment]], shape_of: Callable[[Enrichment], Shape]) -> bytes:
     """The pickled program. Enrichments that share an input share its node."""
     nodes = [Node("record", "record")]
     positions: dict[str, int] = {}
@@ -82,7 +84,8 @@ def compile_rounds(rounds: Sequence[Sequence[Enrichment]]) -> bytes:
     def cell(source: Enrichment | Column) -> int:
         if isinstance(source, Column) or not isinstance(source.function, Snapshot):
             return plain(source)
-        return placed(f"cell {source.key}", lambda: Node("call", source.name, as_cell, (plain(source),)))
+        function = partial(as_cell, shape_of(source))
+        return placed(f"cell {source.key}", lambda: Node("call", source.name, function, (plain(source),)))
 
     def call(source: Enrichment) -> Node:
         if source.function is first_error:

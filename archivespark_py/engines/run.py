@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import threading
 import warnings
 from collections.abc import Iterable
@@ -17,6 +18,7 @@ from archivespark_py.engines.crew import Crew
 from archivespark_py.engines.progress import Progress
 from archivespark_py.errors import ArchiveSparkError, ArchiveWarning
 from archivespark_py.limits import Limits
+from archivespark_py.plan.expressions import polars_reason
 from archivespark_py.report import Problem, Report
 from archivespark_py.storage.scratch import Scratch
 
@@ -31,10 +33,14 @@ class Settings:
 
 
 class Run:
-    """Leaving its `with` block stops whatever is still running, completes the report and warns of problems."""
+    """Leaving its `with` block stops whatever is still running, completes the report and warns of problems.
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    A run `within` another, which may have ended, adds to that one's report instead.
+    """
+
+    def __init__(self, settings: Settings, within: Run | None = None) -> None:
+        self.settings, self._within = settings, within
+        self._has_ended = self._has_warned = False
         self.report = Report()
         self.crew = Crew(settings.workers)
         self.progress = Progress()
@@ -73,6 +79,8 @@ class Run:
             self.report.bytes_read += bytes_read
 
     def __enter__(self) -> Self:
+        if hasattr(signal, "siginterrupt"):  # Polars' handler for Ctrl-C would have waits resumed instead
+            signal.siginterrupt(signal.SIGINT, True)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
@@ -80,15 +88,21 @@ class Run:
         self.progress.close()
         if self._scratch:
             self._scratch.remove()
-        problems = self.report.problems = self.problems
+        self._has_ended = True
+        if outer := self._within:
+            outer.count(fetched=self.report.fetched, bytes_read=self.report.bytes_read)
+            outer._problems |= self._problems
+        if (owner := outer or self)._has_ended:
+            owner._conclude(warn=error is None or isinstance(error, GeneratorExit))
         if isinstance(error, pl.exceptions.PolarsError):
             raise ArchiveSparkError(
-                f"An expression failed; correct it or filter first. Polars says: {error}"
+                f"An expression failed; correct it or filter first. {polars_reason(error)}"
             ) from error
-        if problems and (error is None or isinstance(error, GeneratorExit)):
-            first = (
-                f"1 problem: {problems[0]}"
-                if len(problems) == 1
-                else f"{len(problems)} problems, the first: {problems[0]}"
-            )
-            warnings.warn(f"{first}. See dataset.report.problems.", ArchiveWarning, skip_file_prefixes=_NOT_THE_CALLER)
+
+    def _conclude(self, warn: bool) -> None:
+        problems = self.report.problems = self.problems
+        if problems and warn and not self._has_warned:
+            self._has_warned = True
+            count = "1 problem" if len(problems) == 1 else f"{len(problems):,} problems, the first"
+            message = f"{count}: {problems[0]}. See dataset.report.problems."
+            warnings.warn(message, ArchiveWarning, skip_file_prefixes=_NOT_THE_CALLER)

@@ -12,6 +12,7 @@ import polars as pl
 
 from archivespark_py.engines.compaction import without_slack
 from archivespark_py.engines.run import Run
+from archivespark_py.enrichments.shipping import is_ours
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.index.scan import Scan
 from archivespark_py.plan.planner import Plan, keeping
@@ -52,11 +53,26 @@ def partition_rows(spec: DataSpec, scan: Scan, prepare: Prepare, partition: Any)
     for frame in spec.scan(partition, scan):
         if not isinstance(frame, pl.DataFrame):
             raise ArchiveSparkError(f"{spec!r}.scan gave a {type(frame).__name__}. Yield Polars DataFrames.")
+        if not is_ours(spec):
+            frame = _checked(spec, frame)
         columns = (
             (pl.col(name) if name in frame else pl.lit(None)).cast(dtype).alias(name) for name, dtype in schema.items()
         )
         rows = prepare(frame.lazy().with_columns(columns).select(*schema))
         yield without_slack(rows.collect(engine="in-memory"), frame)
+
+
+def _checked(spec: DataSpec, frame: pl.DataFrame) -> pl.DataFrame:
+    """A user's index rows."""
+    schema = index_schema(spec)
+    if unknown := [name for name in frame.columns if name not in schema]:
+        raise ArchiveSparkError(f"{spec!r}.scan gave the column '{unknown[0]}'. Rename it, or declare it in columns().")
+    if "timestamp" in frame and frame["timestamp"].dtype.is_temporal():
+        frame = frame.with_columns(pl.col("timestamp").cast(pl.Datetime).dt.to_string("%Y%m%d%H%M%S"))
+    try:
+        return frame.cast({name: schema[name] for name in frame.columns})
+    except pl.exceptions.PolarsError as error:
+        raise ArchiveSparkError(f"{spec!r}.scan gave a value of the wrong type; give None instead. {error}") from None
 
 
 def no_rows(spec: DataSpec, scan: Scan, prepare: Prepare) -> pl.DataFrame:

@@ -1,13 +1,15 @@
 """Holds a stream of frames so that it can be read again: in memory while it is small, else on disk."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from archivespark_py.engines.run import Run
+from archivespark_py.engines.series import common_type
 from archivespark_py.errors import ArchiveSparkError
+from archivespark_py.plan.slots import label_of
 
 _MEMORY_BYTES = 128 << 20
 _FILE_BYTES = 32 << 20
@@ -29,11 +31,11 @@ class Spool:
             held.append(frame)
             size += int(frame.estimated_size()) + _VIEW_BYTES * frame.height * frame.dtypes.count(pl.String())
             if size > budget:
-                self._parts.append(_written(_joined(held), run))
+                self._parts.append(_written(joined(held), run))
                 held, size, budget = [], 0, _FILE_BYTES
         if held:
-            self._parts.append(_joined(held))
-        self.schema = _joined(empties.values()).schema
+            self._parts.append(joined(held))
+        self.schema = _common_schema(empties.values())
 
     @property
     def is_on_disk(self) -> bool:
@@ -55,11 +57,24 @@ class Spool:
         frame = pl.scan_ipc(part, glob=False) if isinstance(part, Path) else part.lazy()
         if frame.collect_schema() == self.schema:
             return frame
-        return pl.concat([pl.LazyFrame(schema=self.schema), frame], how="vertical_relaxed")
+        return _as(self.schema, frame)
 
 
-def _joined(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(frames, how="vertical_relaxed")
+def _common_schema(frames: Iterable[pl.DataFrame]) -> pl.Schema:
+    schemas = [frame.schema for frame in frames]
+    return pl.Schema({name: common_type((one[name] for one in schemas), label_of(name)) for name in schemas[0]})
+
+
+def _as(schema: pl.Schema, frame: pl.LazyFrame) -> pl.LazyFrame:
+    return pl.concat([pl.LazyFrame(schema=schema), frame], how="vertical_relaxed").cast(schema)
+
+
+def joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """One frame, whose types hold the values of all."""
+    if all(frame.schema == frames[0].schema for frame in frames):
+        return pl.concat(frames)
+    schema = _common_schema(frames)
+    return pl.concat([_as(schema, frame.lazy()) for frame in frames]).collect()
 
 
 def _written(frame: pl.DataFrame, run: Run) -> Path:

@@ -1,5 +1,6 @@
 """The main loop of a worker process: calls come in on stdin, and results go out on stdout."""
 
+import _thread
 import gc
 import mmap
 import os
@@ -7,19 +8,23 @@ import pickle
 import signal
 import sys
 import time
-import traceback
 
 NO_RECORD = -1
 IN_BATCH = -2
-STATUS_BYTES = 16
+POSITION, NODE, DEADLINE = range(3)
+STATUS_BYTES = 24
 
 _status: memoryview[float] = memoryview(bytearray(STATUS_BYTES)).cast("d")
 
 
 def working_on(position: int, seconds: float = 0) -> None:
     """Tell the parent, through shared memory, whom to blame for a crash, and when to stop waiting (0: never)."""
-    _status[1] = seconds and time.monotonic() + seconds
-    _status[0] = position
+    _status[DEADLINE] = seconds and time.monotonic() + seconds
+    _status[POSITION], _status[NODE] = position, 0
+
+
+def calling(node: int) -> None:
+    _status[NODE] = node
 
 
 def main(status_path: str) -> None:
@@ -32,6 +37,7 @@ def main(status_path: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     gc.set_threshold(50_000)
+    _thread.start_new_thread(_end_with_parent, (os.getppid(),))
     try:
         while size := int.from_bytes(calls.read(8)):
             result = _answer(calls.read(size))
@@ -43,11 +49,19 @@ def main(status_path: str) -> None:
         os._exit(0)
 
 
+def _end_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
 def _answer(call: bytes) -> bytes:
     try:
         function, arguments = pickle.loads(call)
         return pickle.dumps((True, function(*arguments)), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
+        import traceback
+
         trace = traceback.format_exc()
         try:
             return pickle.dumps((False, (pickle.loads(pickle.dumps(error)), trace)))

@@ -17,7 +17,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from archivespark_py.engines.worker_process import NO_RECORD, STATUS_BYTES
+from archivespark_py.engines.worker_process import DEADLINE, NO_RECORD, NODE, POSITION, STATUS_BYTES
+from archivespark_py.enrichments.shipping import user_modules
 from archivespark_py.errors import ArchiveSparkError
 
 _START = (
@@ -27,11 +28,11 @@ _ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_
 
 
 class WorkerLost(Exception):
-    """The process ended during a call. `position` is what it last said that it was working on."""
+    """The process ended during a call. `position` and `node` are what it last said that it was working on."""
 
-    def __init__(self, position: int, cause: str, timed_out: bool) -> None:
+    def __init__(self, position: int, node: int, cause: str, timed_out: bool) -> None:
         super().__init__(cause)
-        self.position, self.timed_out = position, timed_out
+        self.position, self.node, self.timed_out = position, node, timed_out
 
 
 class Worker:
@@ -43,7 +44,7 @@ class Worker:
         with open(descriptor, "r+b", buffering=0) as file:
             file.write(bytes(STATUS_BYTES))
             self._status = memoryview(mmap.mmap(descriptor, STATUS_BYTES)).cast("d")
-        self._status[0] = NO_RECORD
+        self._status[POSITION] = NO_RECORD
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, self._status_path, *map(str, sys.path)],
             stdin=subprocess.PIPE,
@@ -83,16 +84,17 @@ class Worker:
         self.close()
         code = self._process.returncode
         cause = f"exit code {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
-        return WorkerLost(int(self._status[0]), cause, self._timed_out)
+        return WorkerLost(int(self._status[POSITION]), int(self._status[NODE]), cause, self._timed_out)
 
     def kill_if_overdue(self) -> None:
         """An alarm inside the process could not interrupt a call into C."""
-        if 0 < self._status[1] < time.monotonic():
+        if 0 < self._status[DEADLINE] < time.monotonic():
             self._timed_out = True
             self.kill()
 
     def kill(self) -> None:
         self._process.kill()
+        self._process.wait()
 
     def close(self) -> None:
         self.kill()
@@ -108,22 +110,19 @@ class Worker:
 
 
 _idle: list[Worker] = []
-_lock = threading.Lock()
+_lock = threading.RLock()
 _user_modules: dict[str, int] = {}
 
 
 def surroundings() -> object:
     """What a process inherits or has imported. A worker that was started in other surroundings is not used again."""
     with _lock:
-        installed = (sys.prefix, sys.base_prefix, os.path.dirname(os.path.dirname(__file__)))
-        for name, module in list(sys.modules.items()):
-            path = getattr(module, "__dict__", {}).get("__file__")
-            if isinstance(path, str) and not path.startswith(installed) and not name.startswith("archivespark_py"):
-                with suppress(OSError):
-                    changed = os.stat(path).st_mtime_ns
-                    if _user_modules.setdefault(path, changed) != changed:
-                        _user_modules[path] = changed
-                        _close(_idle)
+        for module in user_modules().values():
+            with suppress(OSError):
+                changed = os.stat(path := str(module.__file__)).st_mtime_ns
+                if _user_modules.setdefault(path, changed) != changed:
+                    _user_modules[path] = changed
+                    _close(_idle)
     # pytest rewrites this variable for every test, and Polars sets its own when it is imported.
     ignored = ("PYTEST_CURRENT_TEST", "_RJEM_", "POLARS_", "_POLARS_")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(ignored)}

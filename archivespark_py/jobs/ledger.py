@@ -1,18 +1,18 @@
-"""What a job has finished and which files it wrote. SQLite makes each entry atomic, and keeps a second run out."""
+"""What a job has finished and which files it wrote."""
 
 import hashlib
 import json
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
+from typing import Any, BinaryIO
+
+from filelock import FileLock, Timeout
 
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.report import Problem
-
-_FILE = "ledger.sqlite"
 
 
 @dataclass(frozen=True)
@@ -62,37 +62,52 @@ class Part:
     problems: list[Problem]
 
     @classmethod
-    def from_json(cls, text: str) -> Part:
-        fields = json.loads(text)
+    def from_fields(cls, fields: dict[str, Any]) -> Part:
         files = [PartFile(**file | {"written": Written(**file["written"])}) for file in fields["files"]]
         return cls(fields["slices"], files, [Problem(**problem) for problem in fields["problems"]])
 
 
 class Ledger:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    """Two files of JSON lines. An entry starts a new line, so one that was cut short spoils no other."""
+
+    def __init__(self, work: Path) -> None:
+        self._parts, self._written = work / "parts.jsonl", work / "written.jsonl"
 
     def parts(self) -> list[Part]:
-        return [Part.from_json(text) for (text,) in self._database.execute("SELECT part FROM parts")]
+        parts = map(Part.from_fields, _entries(self._parts))
+        return list({part.slices[0]: part for part in parts}.values())
 
     def add_part(self, part: Part) -> None:
-        with self._database:
-            self._database.execute("REPLACE INTO parts VALUES (?, ?)", (part.slices[0], json.dumps(asdict(part))))
+        with self._parts.open("ab") as file:
+            _append(file, [asdict(part)])
 
     def keep_parts(self, parts: Iterable[Part]) -> None:
-        with self._database:
-            firsts = json.dumps([part.slices[0] for part in parts])
-            self._database.execute("DELETE FROM parts WHERE first NOT IN (SELECT value FROM json_each(?))", (firsts,))
+        _replace(self._parts, map(asdict, parts))
 
     def written(self) -> list[tuple[str, Written]]:
         """By path from the job's folder. While an output is being replaced, a path has its old and its new file."""
-        return [(path, Written(*fields)) for path, *fields in self._database.execute("SELECT * FROM written")]
+        return [(path, Written(*fields)) for path, *fields in _entries(self._written)]
 
     def set_written(self, files: Iterable[tuple[str, Written]]) -> None:
-        with self._database:
-            self._database.execute("DELETE FROM written")
-            rows = [(path, file.size, file.sha256, file.modified) for path, file in dict.fromkeys(files)]
-            self._database.executemany("INSERT INTO written VALUES (?, ?, ?, ?)", rows)
+        _replace(self._written, ([path, *astuple(file)] for path, file in dict.fromkeys(files)))
+
+
+def _entries(path: Path) -> Iterator[Any]:
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with suppress(ValueError):  # cut short by a kill, so its work is done again
+            yield json.loads(line)
+
+
+def _append(file: BinaryIO, entries: Iterable[Any]) -> None:
+    file.write("".join(f"\n{json.dumps(entry)}" for entry in entries).encode())
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _replace(path: Path, entries: Iterable[Any]) -> None:
+    with (new := path.with_suffix(".new")).open("wb") as file:
+        _append(file, entries)
+    new.replace(path)
 
 
 @contextmanager
@@ -103,23 +118,9 @@ def opened(work: Path, create: bool = True) -> Iterator[Ledger]:
             work.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError), (work / ".gitignore").open("x") as ignored:
                 ignored.write("*\n")
-        path = work / _FILE if create or (work / _FILE).exists() else ":memory:"
-        with closing(sqlite3.connect(path, timeout=0, check_same_thread=False)) as database:
-            database.executescript(
-                """
-                BEGIN EXCLUSIVE;
-                PRAGMA locking_mode = EXCLUSIVE;
-                CREATE TABLE IF NOT EXISTS parts (first TEXT PRIMARY KEY, part TEXT);
-                CREATE TABLE IF NOT EXISTS written (path TEXT, size INTEGER, sha256 TEXT, modified INTEGER);
-                COMMIT;
-                """
-            )
-            yield Ledger(database)
-    except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
-            raise ArchiveSparkError("This job is already running. Wait for that run to end, or stop it.") from None
-        raise ArchiveSparkError(
-            f"Cannot use '{work / _FILE}': {error}. Check the disk; if the file is damaged, delete its folder."
-        ) from error
+        with FileLock(work / "lock", blocking=False) if work.exists() else nullcontext():
+            yield Ledger(work)
+    except Timeout:
+        raise ArchiveSparkError("This job is already running. Wait for that run to end, or stop it.") from None
     except OSError as error:
         raise ArchiveSparkError(f"The job could not use a file: {error}. Mend that and run it again.") from error

@@ -1,6 +1,7 @@
 """What can be known about a Polars expression without running it. In doubt, each answer is the cautious one."""
 
 import io
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -39,22 +40,36 @@ def conjuncts(expression: pl.Expr) -> list[pl.Expr]:
 
 def is_row_wise(expression: pl.Expr) -> bool:
     """Whether each row's value depends on that row alone."""
-    return _holds(expression, lambda meta: meta.is_row_separable() and meta.is_length_preserving(), unknown=False)
+    return bool(_holds(expression, lambda meta: meta.is_row_separable() and meta.is_length_preserving(), _classifiable))
 
 
 def keeps_length(expression: pl.Expr) -> bool:
-    """Whether it gives a value for each row. A Python function is taken to."""
-    return _holds(expression, lambda meta: meta.is_length_preserving(), unknown=True)
+    """Whether it gives a value for each row. A Python function, and what cannot be classified, is taken to."""
 
-
-def _holds(expression: pl.Expr, test: Callable[[Any], bool], unknown: bool) -> bool:
-    with suppress(pl.exceptions.PolarsError):
-        return (expression.meta.is_literal(allow_aliasing=True) and expression.meta.is_scalar()) or test(
-            expression.meta
+    def without_functions(kind: str, body: Tree) -> Tree | None:
+        return (
+            _rewritten(body["input"][0], without_functions)
+            if kind == "AnonymousFunction"
+            else _classifiable(kind, body)
         )
+
+    return _holds(expression, lambda meta: meta.is_length_preserving(), without_functions) is not False
+
+
+def _holds(expression: pl.Expr, test: Callable[[Any], bool], rule: Callable[[str, Tree], Tree | None]) -> bool | None:
+    meta = expression.meta
     with suppress(pl.exceptions.PolarsError):
-        return test(_from_tree(_rewritten(_tree(expression), _classifiable)).meta)
-    return unknown
+        return (meta.is_literal(allow_aliasing=True) and meta.is_scalar()) or test(meta)
+    with suppress(pl.exceptions.PolarsError):
+        return test(_from_tree(_rewritten(_tree(expression), rule)).meta)
+    return None
+
+
+def polars_reason(error: Exception) -> str:
+    """Polars' message, without its plan and with slots under their labels."""
+    reason = re.sub(r"⟨(.*?) [\w-]+⟩|·", r"\1", str(error).partition("\n\nResolved plan")[0]).strip()
+    hint = " For dates, use has_date or between_dates." if re.search(r'"(timestamp|datetime)"', reason) else ""
+    return f"Polars says ({type(error).__name__}): {reason}{hint}"
 
 
 def _classifiable(kind: str, body: Tree) -> Tree | None:
@@ -114,12 +129,9 @@ def _is_safe(node: Tree) -> bool:
 def pin_selectors(expression: pl.Expr, visible: Mapping[str, pl.DataType]) -> tuple[pl.Expr, list[str]]:
     """The expression with `pl.all()` and its like spelled out as `visible` columns, and every name that it reads."""
     names = expression.meta.root_names()
-    try:
-        expression.meta.is_row_separable()  # raises on every selector, and is far cheaper than the tree
-    except pl.exceptions.PolarsError:
-        pass
-    else:
-        return expression, list(dict.fromkeys(names))
+    with suppress(pl.exceptions.PolarsError):
+        if expression.meta.is_row_separable():  # never true of a selector, and far cheaper than the tree
+            return expression, list(dict.fromkeys(names))
 
     selectors = 0
 

@@ -15,6 +15,7 @@ import polars as pl
 from archivespark_py.enrichments.base import Enrichment
 from archivespark_py.index.scan import Bounds
 from archivespark_py.plan.expressions import cannot_raise
+from archivespark_py.plan.stand_ins import with_stand_ins
 
 CAPTURE = "·"
 _serial = count()
@@ -28,6 +29,10 @@ class Cost(IntEnum):
 
 def new_id(label: str) -> str:
     return f"⟨{label} {next(_serial)}⟩"
+
+
+def label_of(slot_id: str) -> str:
+    return slot_id[1:].rpartition(" ")[0] if slot_id.startswith("⟨") else slot_id.removeprefix(CAPTURE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,7 @@ class Slot:
 
     @property
     def label(self) -> str:
-        return self.id.removeprefix(CAPTURE) if self.id.startswith(CAPTURE) else self.id[1:].rpartition(" ")[0]
+        return label_of(self.id)
 
     @cached_property
     def safe(self) -> bool:
@@ -73,7 +78,10 @@ class Formula(Slot):
 
     def add_to(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         aliases = {name: slot for name, slot in zip(self.names, self.inputs, strict=True) if name != slot.id}
-        return frame.with_columns(named(aliases)).with_columns(self.expression.alias(self.id)).drop(aliases)
+        bound = frame.with_columns(named(aliases))
+        if self.dtype is not None:
+            return bound.with_columns(self.expression.alias(self.id)).drop(aliases)
+        return with_stand_ins(bound, self.names, self.expression.alias(self.id)).drop(aliases)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

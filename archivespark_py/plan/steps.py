@@ -77,7 +77,7 @@ class Filter(Step):
         return (self.condition,)
 
     def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        return frame.filter(self.condition.column)
+        return frame.filter(self.condition.column.cast(pl.Boolean))
 
     def __str__(self) -> str:
         return f"filter {self.condition.label}"
@@ -101,6 +101,9 @@ class Explode(Step):
         return (*self.elements, self.position)
 
     def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        if any(slot.dtype is None for slot in self.lists):  # with no value to tell it by, a list has the type Null
+            schema = frame.collect_schema()
+            frame = frame.cast({slot.id: pl.List(pl.Null) for slot in self.lists if schema[slot.id] == pl.Null})
         copies = {element.id: source for element, source in zip(self.elements, self.lists, strict=True)}
         positions = pl.int_ranges(self.lists[0].column.list.len()).alias(self.position.id)
         return frame.with_columns(*named(copies), positions).explode(_ids(self.makes), keep_nulls=False)

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, BinaryIO
 
 import orjson
@@ -38,6 +39,8 @@ def encoded(row: dict[str, Any] | None, options: int = 0) -> bytes:
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, timedelta):  # as Polars writes it
+        return str(orjson.loads(pl.DataFrame({"value": [value]}).write_ndjson())["value"])
     return b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 

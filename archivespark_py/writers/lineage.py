@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from archivespark_py.enrichments.base import Enrichment
+from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.index.schema import INDEX_SCHEMA
 
 ERROR = "⟨error⟩"
@@ -70,6 +71,8 @@ class Lineage:
     """`nested` names the columns that hold enrichments; all others but the index columns go to the top level."""
 
     def __init__(self, columns: list[str], nested: Mapping[str, Enrichment]) -> None:
+        if "record" in columns:
+            raise ArchiveSparkError("JSON keeps 'record' for the index fields. Rename that column, or use select.")
         self._root = _Branch()
         for column in columns:
             if column in nested:

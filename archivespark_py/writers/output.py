@@ -1,6 +1,7 @@
 """Where rows go: one file, perhaps compressed, or a folder of parts."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,6 +31,10 @@ class Destination:
     def __post_init__(self) -> None:
         if self.parts is not None and (not isinstance(self.parts, int) or self.parts < 1):
             raise ArchiveSparkError(f"parts={self.parts!r} is not a number of files. Pass 1 or more.")
+        if re.search(r"(?i)\.(bz2|xz|zip|lz4|7z|parquet\.(gz|zst))/?$", self.path):
+            raise ArchiveSparkError(
+                f"'{self.path}' cannot be compressed that way. End it with .gz or .zst; Parquet compresses itself."
+            )
         if self.parts is not None and not self.is_folder:
             raise ArchiveSparkError(f"'{self.path}' is one file, so it has no parts. End it with / to make a folder.")
 
@@ -90,7 +95,12 @@ def write_file(frames: Iterable[pl.DataFrame], writer: Writer, path: Path) -> in
             yield frame
 
     with compressed(path) as sink:
-        writer.write(counting(), sink)
+        try:
+            writer.write(counting(), sink)
+        except pl.exceptions.ComputeError as error:
+            if "os error" in str(error):  # Polars wraps the sink's errors, such as a full disk
+                raise OSError(str(error)) from error
+            raise
     return sum(heights)
 
 

@@ -1,5 +1,7 @@
 import pytest
 
+import archivespark_py as asp
+
 WELSH = "Mae'r llyfrgell yn casglu gwefannau o bob rhan o'r wlad ac yn eu cadw ar gyfer y dyfodol. " * 5
 
 
@@ -17,3 +19,10 @@ WELSH = "Mae'r llyfrgell yn casglu gwefannau o bob rhan o'r wlad ac yn eu cadw a
 )
 def test_language_is_that_of_the_text_not_the_declared_one(value, text, language):
     assert value("language", f"<html lang=it><p>{text}") == language
+
+
+def test_menus_and_names_do_not_swamp_the_language(shared):
+    pages = asp.load(shared / "corpus/archivesunleashed-aut/example.warc.gz").keep_valid_pages()
+    languages = pages.filter(asp.has_domain("archive.org")).map_values("language")
+
+    assert languages.count("en") > 0.9 * len(languages)

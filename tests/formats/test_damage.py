@@ -110,7 +110,7 @@ def test_changed_byte_in_a_plain_warc_is_reported(tmp_path):
 
 
 def test_arc_record_with_a_damaged_line_is_reported(tmp_path):
-    path = saved(tmp_path, filedesc() + arc_record(URL, b"lost", when="?" * 14) + arc_record(URL, b"kept"))
+    path = saved(tmp_path, filedesc() + arc_record(URL, b"lost").replace(b" ", b"?", 3) + arc_record(URL, b"kept"))
     assert (payloads(path), len(index(path)[1])) == ([b"kept"], 1)
 
 
