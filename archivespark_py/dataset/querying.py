@@ -4,10 +4,9 @@ from typing import Self
 
 from archivespark_py.dataset.scope import Scope
 from archivespark_py.dataset.selecting import Selecting
-from archivespark_py.dataset.shaping import Shaping
 
 
-class Querying(Selecting, Shaping):
+class Querying(Selecting):
     def sql(self, query: str) -> Self:
         """The result of a `SELECT` on this dataset, which is the table `records`; for Common Crawl also `ccindex`.
 
