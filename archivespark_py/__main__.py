@@ -1,5 +1,5 @@
 """`python -m archivespark_py` is the `archivespark` command."""
 
-from archivespark_py.cli.main import main
+from archivespark_py.cli.main import command
 
-raise SystemExit(main())
+raise SystemExit(command())

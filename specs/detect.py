@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.specs.base import DataSpec
-from archivespark_py.specs.warc import NothingToLoad, WarcSpec
 from archivespark_py.storage.files import Location
 
 type Source = DataSpec | Location | Iterable[DataSpec | Location]
@@ -25,6 +24,8 @@ def spec_for(source: Source) -> DataSpec:
 
 
 def _specs_of_files(locations: list[Location]) -> list[DataSpec]:
+    from archivespark_py.specs.warc import NothingToLoad, WarcSpec
+
     try:
         spec = WarcSpec(locations)
     except NothingToLoad as nothing:

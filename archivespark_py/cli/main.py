@@ -1,6 +1,7 @@
 """Chooses the command, and turns its outcome into an exit code. Only the chosen command's module is imported."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -37,6 +38,13 @@ _EPILOG = """examples:
 
 exit codes: 0 clean, 1 failed, 2 usage, 3 finished with problems"""
 _PROBLEMS_SHOWN = 20
+
+
+def command() -> int:
+    """The entry point. Frozen objects are not searched for cycles at exit, which would take a twentieth of a second."""
+    code = main()
+    gc.freeze()
+    return code
 
 
 def main(words: Sequence[str] | None = None) -> int:

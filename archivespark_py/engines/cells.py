@@ -6,7 +6,7 @@ from datetime import date, time, timedelta
 from typing import Any
 
 # What a declared type allows: None for anything, Python types, `[element]`, or a dict of fields.
-type Shape = None | tuple[type, ...] | list[Shape] | dict[str, Shape]
+type Shape = tuple[type, ...] | list[Shape] | dict[str, Shape] | None
 
 
 class Lookup(dict[Any, Any]):

@@ -58,7 +58,7 @@ class Crew:
                 for worker in self._busy:
                     worker.kill_if_overdue()
 
-    def _submit[R](self, call: Callable[[], R]) -> Future[R]:
+    def submit[R](self, call: Callable[[], R]) -> Future[R]:
         """Python would wait for a `ThreadPoolExecutor`'s calls at exit, also those of an abandoned iterator."""
         with self._lock:
             if self._stopped.is_set():
@@ -87,7 +87,7 @@ class Crew:
         pending: deque[Future[R]] = deque()
         try:
             for item in items:
-                pending.append(self._submit(partial(function, item)))
+                pending.append(self.submit(partial(function, item)))
                 while pending and (len(pending) >= in_flight or pending[0].done()):
                     yield pending.popleft().result()
                     in_flight = min(in_flight + 1, 2 * self.size)

@@ -6,55 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from archivespark_py.engines.fetching import ORIGINAL, Fetch
+from archivespark_py.engines.messages import Batch, Reply, Request
 from archivespark_py.engines.program import RECORD, Node, Program
 from archivespark_py.engines.worker_process import IN_BATCH, NO_RECORD, calling, working_on
-from archivespark_py.enrichments.shipping import Snapshot
 from archivespark_py.errors import ArchiveSparkError, RecordError
-from archivespark_py.limits import Limits
 from archivespark_py.specs.base import Capture
 
 _MISSING = object()
 _PLAIN = (bytes, str, bool, int, float)
-
-
-@dataclass(frozen=True)
-class Batch:
-    """The captures of a batch. `reader` is pickled, as it may be a user's."""
-
-    captures: Sequence[Capture]
-    reader: bytes | None
-    limits: Limits
-
-
-@dataclass(frozen=True)
-class Request:
-    """One round for some rows of a batch.
-
-    Attributes:
-        rows: Positions in the batch. With `columns`, one may come several times.
-        columns: The value of each column node, for each of the rows.
-        lost: Why a node is not to be tried again, by the row's position and the node.
-        as_utf8: For each of the round's nodes, whether its values are texts, to be sent encoded.
-        singly: Whether batch functions get one record at a time, so that a crash can be put down to it.
-    """
-
-    round: int
-    rows: Sequence[int]
-    columns: Mapping[str, Sequence[Any]]
-    lost: Mapping[tuple[int, int], str]
-    as_utf8: Sequence[bool]
-    singly: bool
-
-
-@dataclass(frozen=True)
-class Reply:
-    """`values` has a list for each of the round's `nodes`; `failures` pairs a position in the batch with a reason."""
-
-    nodes: Sequence[int]
-    values: list[list[Any]]
-    failures: list[tuple[int, str]]
-    fetched: int
-    bytes_read: int
 
 
 @dataclass(slots=True, eq=False)
@@ -283,24 +242,3 @@ def _key(item: Any) -> Any:
 
 def _reason(node: Node, error: BaseException) -> str:
     return str(error) if isinstance(error, RecordError) else f"{node.name}: {type(error).__name__}: {error}"
-
-
-_current: dict[str, Any] = {}
-
-
-def load_program(pickled: bytes) -> None:
-    """Unpickling imports modules, which must not count against a record's time."""
-    program = _current["program"] = pickle.loads(pickled)
-    for node in program.nodes:
-        if isinstance(node.function, Snapshot):
-            node.function.load()
-
-
-def evaluate(batch: Batch | None, request: Request) -> Reply:
-    """`batch` comes with the first round that this worker runs of it."""
-    if batch:
-        _current["session"] = Session(_current["program"], batch)
-    reply: Reply = _current["session"].run(request)
-    if request.round == len(_current["program"].rounds) - 1:
-        del _current["session"]
-    return reply

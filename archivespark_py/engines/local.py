@@ -8,7 +8,6 @@ from itertools import takewhile
 
 import polars as pl
 
-from archivespark_py.engines import workers
 from archivespark_py.engines.batching import TYPICAL_BYTES
 from archivespark_py.engines.compaction import without_slack
 from archivespark_py.engines.originals import Originals
@@ -51,8 +50,8 @@ class _Execution:
     def frames(self) -> Frames:
         stages = self._plan.stages
         first_pass = next((position for position, stage in enumerate(stages) if isinstance(stage, Pass)), len(stages))
-        if first_pass < len(stages):
-            workers.warm_up(1 if self._plan.stops_early() else self._run.crew.size)
+        if first_pass < len(stages) and isinstance(stage := stages[first_pass], Pass):
+            PayloadPass(stage, self._spec, self._run).prepare(1 if self._plan.stops_early() else self._run.crew.size)
         leading = _operations(stages, row_wise=True)
         frames, position = self._owned(self._source(leading)), len(leading)
         while True:

@@ -9,11 +9,12 @@ import polars as pl
 from archivespark_py.engines.batching import ROW, Batches, Cut
 from archivespark_py.engines.compaction import without_slack
 from archivespark_py.engines.crew import unexplained
-from archivespark_py.engines.evaluation import Batch, Reply, Request, evaluate, load_program
 from archivespark_py.engines.fetching import ORIGINAL
+from archivespark_py.engines.messages import Batch, Reply, Request
 from archivespark_py.engines.program import RECORD, compile_rounds
 from archivespark_py.engines.run import Run
 from archivespark_py.engines.series import Unfit, as_series, shape_of
+from archivespark_py.engines.worker_calls import evaluate, load_program
 from archivespark_py.engines.worker_process import IN_BATCH, NO_RECORD
 from archivespark_py.engines.workers import Worker, WorkerLost
 from archivespark_py.enrichments.shipping import pack
@@ -48,6 +49,16 @@ class PayloadPass:
     def __init__(self, stage: Pass, spec: DataSpec, run: Run, program: bytes | None = None) -> None:
         self._stage, self._spec, self._run = stage, spec, run
         self._program = program or program_of(stage)
+
+    def prepare(self, workers: int) -> None:
+        """Have workers get ready while the selection is being made. A failure will show again when they are used."""
+
+        def load() -> None:
+            with self._run.crew.worker() as worker:
+                _load(worker, self._program)
+
+        for _ in range(workers):
+            self._run.crew.submit(load)
 
     def frames(self, selection: Iterable[pl.DataFrame], total_bytes: int | None) -> Generator[pl.DataFrame]:
         """Without `total_bytes` the run may stop early, so batches start with one row."""
@@ -115,9 +126,7 @@ class _BatchRun:
         while True:
             try:
                 with self._run.crew.worker() as worker:
-                    if worker.program != self._program:
-                        worker.call(load_program, self._program)
-                        worker.program = self._program
+                    _load(worker, self._program)
                     return self._through_steps(worker)
             except WorkerLost as lost:
                 self._blame(lost)
@@ -178,6 +187,13 @@ class _BatchRun:
             except Unfit as unfit:
                 self._lost |= {(rows[at], reply.nodes[number]): reason for at, reason in unfit.reasons.items()}
                 raise _Again from None
+
+
+def _load(worker: Worker, program: bytes) -> None:
+    if worker.program != program:
+        worker.program = None
+        worker.call(load_program, program)
+        worker.program = program
 
 
 def _problem(capture: Capture, reason: str) -> Problem:

@@ -27,7 +27,7 @@ def calling(node: int) -> None:
     _status[NODE] = node
 
 
-def main(status_path: str) -> None:
+def main(status_path: str, first_import: str) -> None:
     global _status
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C stops
     with open(status_path, "r+b") as file:
@@ -38,6 +38,7 @@ def main(status_path: str) -> None:
     os.dup2(2, 1)
     gc.set_threshold(50_000)
     _thread.start_new_thread(_end_with_parent, (os.getppid(),))
+    __import__(first_import)
     try:
         while size := int.from_bytes(calls.read(8)):
             result = _answer(calls.read(size))

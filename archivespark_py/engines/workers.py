@@ -22,8 +22,9 @@ from archivespark_py.enrichments.shipping import user_modules
 from archivespark_py.errors import ArchiveSparkError
 
 _START = (
-    "import sys; sys.path[:] = sys.argv[2:]; import archivespark_py.engines.worker_process as w; w.main(sys.argv[1])"
+    "import sys; sys.path[:] = sys.argv[3:]; import archivespark_py.engines.worker_process as w; w.main(*sys.argv[1:3])"
 )
+_READER = "archivespark_py.formats.archive_reader"
 _ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -36,7 +37,7 @@ class WorkerLost(Exception):
 
 
 class Worker:
-    def __init__(self, surroundings: object) -> None:
+    def __init__(self, surroundings: object, first_import: str = _READER) -> None:
         self.surroundings = surroundings
         self.program: bytes | None = None
         self._timed_out = False
@@ -46,7 +47,7 @@ class Worker:
             self._status = memoryview(mmap.mmap(descriptor, STATUS_BYTES)).cast("d")
         self._status[POSITION] = NO_RECORD
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, self._status_path, *map(str, sys.path)],
+            [sys.executable, "-c", _START, self._status_path, first_import, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=_ONE_THREAD | os.environ,
@@ -96,6 +97,12 @@ class Worker:
         self._process.kill()
         self._process.wait()
 
+    def abandon(self) -> None:
+        """End it without waiting for the system to free its memory."""
+        self._process.kill()
+        self._process.returncode = -1  # or Popen warns that it is still running
+        self._remove_status_file()
+
     def close(self) -> None:
         self.kill()
         with suppress(OSError), self._process:
@@ -129,14 +136,14 @@ def surroundings() -> object:
     return os.getcwd(), tuple(sys.path), environment
 
 
-def take(current: object) -> Worker:
+def take(current: object, first_import: str = _READER) -> Worker:
     with _lock:
         while _idle:
             worker = _idle.pop(0)
             if worker.surroundings == current and worker.is_alive:
                 return worker
             worker.close()
-    return Worker(current)
+    return Worker(current, first_import)
 
 
 def give_back(worker: Worker) -> None:
@@ -145,9 +152,9 @@ def give_back(worker: Worker) -> None:
 
 
 def warm_up(count: int) -> None:
-    """Start workers now, so that they are ready by the time that there is work."""
+    """Start workers now, so that they are ready to index by the time that there is work."""
     current = surroundings()
-    for worker in [take(current) for _ in range(count)]:
+    for worker in [take(current, "archivespark_py.index.pieces") for _ in range(count)]:
         give_back(worker)
 
 
@@ -160,6 +167,11 @@ def _close(workers: list[Worker]) -> None:
         workers.pop().close()
 
 
-atexit.register(_close, _idle)
+@atexit.register
+def _end_idle() -> None:
+    for worker in _idle:
+        worker.abandon()
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)

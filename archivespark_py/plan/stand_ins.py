@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import polars as pl
 
@@ -17,7 +18,7 @@ def with_stand_ins(frame: pl.LazyFrame, inputs: Sequence[str], expression: pl.Ex
     rows = frame.collect(engine="in-memory")
     for dtype in _STAND_INS:
         with suppress(pl.exceptions.PolarsError):
-            casts = {name: dtype if schema[name] == pl.Null else pl.List(dtype) for name in unknown}
+            casts: Any = {name: dtype if schema[name] == pl.Null else pl.List(dtype) for name in unknown}
             result = rows.cast(casts).with_columns(expression)[expression.meta.output_name()]
             return rows.with_columns(result.cast(pl.Null) if result.is_null().all() else result).lazy()
     return frame.with_columns(pl.lit(None).alias(expression.meta.output_name()))

@@ -162,7 +162,7 @@ def test_long_run_shows_progress_in_a_terminal_and_stops_on_ctrl_c(warc, tmp_pat
 
 
 def test_import_of_the_worker_side_loads_no_polars():
-    names = ("engines.evaluation", "enrichments.columns", "formats.archive_reader")
+    names = ("engines.worker_calls", "enrichments.columns", "formats.archive_reader")
     modules = ", ".join(f"archivespark_py.{name}" for name in names)
 
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'polars' not in sys.modules"], check=True)
