@@ -1,5 +1,6 @@
 import importlib.util
 import shutil
+import sqlite3  # noqa: F401 (in some builds of Python it cannot be loaded after pyarrow)
 import sys
 
 import pytest
