@@ -55,7 +55,11 @@ class _Verification:
 
     def check(self) -> None:
         listed = pl.concat([pl.DataFrame(schema=_PLACE), *self._checked_rows()])
-        indexed = listed["archive"].unique()
+        packages = self._contents.holdings.packages
+        # An index beside archives may be of only some of them, but a package's is of all.
+        packaged = {self._contents.names[one] for package in packages if packages[package] for one in package.archives}
+        numbers = [number for number, archive in self._archives.values() if archive.name in packaged]
+        indexed = listed["archive"].unique().append(pl.Series(numbers, dtype=pl.Int32))
         found = pl.concat([pl.DataFrame(schema=_PLACE | {"is_response": pl.Boolean()}), *self._audited(indexed)])
         names = [archive.name for _, archive in self._archives.values()]
         joined = listed.join(found, on=["archive", "offset"], suffix="_found")

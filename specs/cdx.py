@@ -37,7 +37,7 @@ class CdxSpec(FileCollection):
     fromFiles = from_path = fromPath = from_files
 
     def _contents(self, holdings: Holdings) -> Contents:
-        return Contents(only_indexes(holdings, self.locations), places=())
+        return Contents(only_indexes(holdings, self.given), places=())
 
     def reader(self, captures: pl.DataFrame) -> Reader:
         DataSpec.read(self, [], Limits())

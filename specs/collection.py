@@ -20,7 +20,7 @@ from archivespark_py.index.scan import Scan
 from archivespark_py.limits import Limits
 from archivespark_py.report import Problem
 from archivespark_py.specs.base import Capture, DataSpec, Reader
-from archivespark_py.specs.finder import ArchiveFinder, base_name, folder_of, unique_names
+from archivespark_py.specs.finder import ArchiveFinder, folder_of, unique_names
 from archivespark_py.specs.survey import Holdings, Index, Locations, absolute_locations, files_at, survey
 from archivespark_py.storage.files import File, is_remote
 
@@ -82,9 +82,9 @@ class Contents:
             shares_names = len(self._homes) > 1 and self.places
             parts += _parts(index, scan, rename if shares_names else None, self.superseded)
         for package, indexes in self.holdings.packages.items():
-            names = {archive.name: self.names[archive] for archive in package.archives}
+            names = {archive: self.names[archive] for archive in package.archives}
             parts += [part for index in indexes for part in _parts(index, scan, partial(_in_package, package, names))]
-            unindexed += () if indexes else package.archives
+            unindexed += self.holdings.unlisted(package)
         for at in range(len(parts) - len(parts) % scan.workers, len(parts)):
             parts[at] = replace(parts[at], has_spare_core=True)
         if not unindexed:
@@ -105,9 +105,14 @@ def _parts(
     return [IndexPart(text, rename, superseded) for text in index.parts(scan.bounds)]
 
 
-def _in_package(package: Package, names: Mapping[str, str], filename: str) -> str:
+def _in_package(package: Package, names: Mapping[Entry, str], filename: str) -> str:
     """An archive that the package lacks gets a name that no other package's archive has."""
-    return names.get(base_name(filename)) or f"{package.archives[0].file.name}/{filename}"
+    archive = package.archive_named(filename)
+    return names[archive] if archive else f"{package.archives[0].file.name}/{filename}"
+
+
+def one_of_each_folder(files: Iterable[File]) -> list[str]:
+    return list({folder_of(file.path): file.path for file in files}.values())
 
 
 def places_beside(indexes: Iterable[Index]) -> list[str]:
@@ -120,28 +125,33 @@ class FileCollection(DataSpec):
     """A spec whose locations are listed again at each run, so that it sees files that changed or came since."""
 
     def __init__(self, locations: Locations) -> None:
-        self.locations = absolute_locations(locations)
-        if not self.locations:
+        self.given = absolute_locations(locations)
+        if not self.given:
             raise ArchiveSparkError("The list of files to load is empty. Pass at least one path, glob, folder or URL.")
-        self.remote = any(map(is_remote, self.locations))
-        self.contents = self._contents(survey(files_at(self.locations)))
+        self.remote = any(map(is_remote, self.given))
+        self.contents = self._contents(survey(files_at(self.given)))
 
     @abstractmethod
     def _contents(self, holdings: Holdings) -> Contents:
         """What to make of the files found. Raises if they are not what this spec reads."""
 
     @property
+    def locations(self) -> tuple[str, ...]:  # type: ignore[override]
+        """Those given, and an archive from each folder that a pattern or a folder above it has brought in."""
+        return (*self.given, *one_of_each_folder(entry.file for entry in self.contents.holdings.all_archives))
+
+    @property
     def files(self) -> list[File]:
         """The files that the rows come from, as they are now."""
         indexes = self.contents.holdings.indexes
         shards = [shard.path for index in indexes if isinstance(index, ZipNumIndex) for shard in index.shards.values()]
-        return files_at([*self.locations, *shards])
+        return files_at([*self.given, *shards])
 
     def columns(self) -> Mapping[str, pl.DataType]:
         return CDX_COLUMNS | build.BUILT_COLUMNS
 
     def partitions(self, scan: Scan) -> Sequence[object]:
-        files = files_at(self.locations)
+        files = files_at(self.given)
         holdings = self.contents.holdings
         contents = self.contents = self._contents(holdings if files == holdings.files else survey(files))
         for problem in contents.holdings.problems:
@@ -165,7 +175,7 @@ class FileCollection(DataSpec):
         found = {name: contents.archive(name) for name in sorted(filter(None, names))}
         missing = next((name for name, archive in found.items() if not archive), None)
         if missing and contents.needs_all_archives:
-            places = ", ".join(f"'{place}'" for place in (contents.places or self.locations)[:3])
+            places = ", ".join(f"'{place}'" for place in (contents.places or self.given)[:3])
             raise ArchiveSparkError(
                 f"The index names '{missing}', which is not in {places}. Put it there, or pass the folder "
                 "that holds it as the second argument of WarcSpec.from_files(cdx, warc)."
@@ -184,8 +194,8 @@ class FileCollection(DataSpec):
         return ArchiveReader(self.archives(filenames))
 
     def __repr__(self) -> str:
-        more = f" and {len(self.locations) - 1} more" if len(self.locations) > 1 else ""
-        return f"{type(self).__name__}('{redact(self.locations[0])}'{more})"
+        more = f" and {len(self.given) - 1} more" if len(self.given) > 1 else ""
+        return f"{type(self).__name__}('{redact(self.given[0])}'{more})"
 
 
 def _index_rows(part: IndexPart, scan: Scan) -> Iterator[pl.DataFrame]:

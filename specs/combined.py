@@ -28,6 +28,10 @@ class CombinedSpec(DataSpec):
         self.resolves_revisits = specs[0].resolves_revisits
         self.remote = any(spec.remote for spec in specs)
 
+    @property
+    def locations(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(location for spec in self.specs for location in spec.locations)
+
     def columns(self) -> Mapping[str, pl.DataType]:
         import polars as pl
 

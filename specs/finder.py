@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import product, takewhile
 
 from archivespark_py.errors import ArchiveSparkError
-from archivespark_py.formats.wacz import Entry, read_packages
+from archivespark_py.formats.wacz import Entry, by_name, read_packages
 from archivespark_py.storage.files import describe, is_http, is_remote, join, list_files
 
 _SEPARATOR = re.compile(r"[/\\]")
@@ -26,7 +25,7 @@ def folder_of(path: str) -> str:
 def unique_names(entries: Iterable[Entry]) -> dict[Entry, str]:
     """Each archive's base name, with as many folders before it as tell it from its namesakes."""
     names = {}
-    for name, namesakes in _by_name(entries).items():
+    for name, namesakes in by_name(entries).items():
         shared = _shared_steps(*(folder_of(entry.path).split("/") for entry in namesakes))
         for entry in namesakes:
             names[entry] = "/".join([*folder_of(entry.path).split("/")[shared:], name])
@@ -75,7 +74,7 @@ class ArchiveFinder:
             if entry.name.endswith(".wacz"):
                 with suppress(ArchiveSparkError):
                     members += [archive for package in read_packages(entry) for archive in package.archives]
-        return _by_name([*entries.values(), *members])
+        return by_name([*entries.values(), *members])
 
     def _at_own_path(self, filename: str, home: str | None) -> Entry | None:
         """Spares the listing of a large folder, and serves where there can be none."""
@@ -104,13 +103,6 @@ class ArchiveFinder:
         namesakes = self.listing.get(ending[0], [])
         best = max(map(rank, namesakes), default=None)
         return [entry for entry in namesakes if rank(entry) == best]
-
-
-def _by_name(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
-    groups = defaultdict(list)
-    for entry in entries:
-        groups[entry.name].append(entry)
-    return dict(groups)
 
 
 def _shared_steps(*paths: list[str]) -> int:

@@ -1,20 +1,21 @@
 """Sorting a collection's files into archives, indexes and packages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from archivespark_py.errors import ArchiveSparkError
-from archivespark_py.formats.archive import is_archive
-from archivespark_py.formats.kinds import HEAD_SIZE, Kind, has_archive_name, has_index_name, kind_of
+from archivespark_py.formats.archive import LONG_HEAD_BYTES, holds_plain_record, is_archive, is_gzipped_twice
+from archivespark_py.formats.kinds import HEAD_SIZE, INDEX_EXTENSION, Kind, has_archive_name, has_index_name, kind_of
 from archivespark_py.formats.wacz import Entry, Package, read_packages
 from archivespark_py.index.index_files import IndexText, ZipNumIndex, open_zipnum
+from archivespark_py.index.scan import Bounds, Scan
 from archivespark_py.report import Problem
 from archivespark_py.storage.files import File, Location, absolute, is_remote, list_files, read_ranges
 
 type Locations = Location | Iterable[Location]
 type Index = IndexText | ZipNumIndex
 
-_LONG_HEAD_SIZE = 4 << 20
 _READABLE = "WARC, ARC, WACZ, CDX, CDXJ or ZipNum"
 
 
@@ -32,6 +33,18 @@ class Holdings:
     @property
     def all_archives(self) -> list[Entry]:
         return self.archives + [archive for package in self.packages for archive in package.archives]
+
+    def unlisted(self, package: Package) -> list[Entry]:
+        """The archives of which a package's index has no row. A ZipNum index is trusted, so as not to read it all."""
+        indexes, left = self.packages[package], dict.fromkeys(package.archives)
+        if any(isinstance(index, ZipNumIndex) for index in indexes):
+            return []
+        for filename in chain.from_iterable(map(filenames_in, indexes)):
+            if archive := package.archive_named(filename):
+                left.pop(archive, None)
+            if not left:
+                break
+        return list(left)
 
 
 def absolute_locations(locations: Locations) -> tuple[str, ...]:
@@ -95,12 +108,14 @@ def _kind(file: File, head: bytes | OSError) -> Kind:
         return Kind.ARCHIVE
     if kind is Kind.UNKNOWN and has_archive_name(file.name):
         # Its first records may be damaged. The indexer reports them and reads the rest.
-        [longer] = read_ranges([(file.path, 0, min(file.size, _LONG_HEAD_SIZE))])
-        if isinstance(longer, bytes) and is_archive(longer):
+        [longer] = read_ranges([(file.path, 0, min(file.size, LONG_HEAD_BYTES))])
+        if isinstance(longer, bytes) and (is_archive(longer) or holds_plain_record(longer)):
             return Kind.ARCHIVE
     if kind is Kind.UNKNOWN or (file.named and kind in (Kind.OTHER, Kind.EMPTY)):
         if head.startswith((b"\xff\xfe", b"\xfe\xff")):
             raise ArchiveSparkError(f"'{file.path}' is UTF-16 text. If it is an index, save it as UTF-8.")
+        if is_gzipped_twice(head):
+            raise ArchiveSparkError(f"'{file.path}' was gzipped twice. Run gunzip on it once, and load the result.")
         start = f"it begins {head[:40]!r}" if head else "it is empty"
         raise ArchiveSparkError(
             f"'{file.path}' is not a web archive or an index of one ({start}). Pass a {_READABLE} file."
@@ -114,7 +129,31 @@ def _packages(file: File) -> dict[Package, list[Index]]:
         raise ArchiveSparkError(
             f"'{file.path}' is a ZIP file but not a WACZ: it has no WARC in archive/. Unzip any archives that it holds."
         )
-    return {package: _indexes(map(_member_kind, package.indexes), package.indexes) for package in packages}
+    return {package: _indexes_in(package) for package in packages}
+
+
+def _indexes_in(package: Package) -> list[Index]:
+    kinds = [_member_kind(member) for member in package.indexes]
+    try:
+        return one_form_each(_indexes(kinds, package.indexes))
+    except ArchiveSparkError:  # A faulty summary only costs speed, since its shards can be read without it.
+        return one_form_each(_indexes([(entry, kind) for entry, kind in kinds if kind is Kind.INDEX], ()))
+
+
+def one_form_each(indexes: Iterable[Index]) -> list[Index]:
+    """`crawl.cdx` and `crawl.cdxj.gz` are one index in two forms."""
+    return list({index_stem(index): index for index in indexes}.values())
+
+
+def index_stem(index: Index) -> str:
+    return INDEX_EXTENSION.sub("", index.entry.path)
+
+
+def filenames_in(index: Index) -> Iterator[str]:
+    """The archives that an index names, as it is read. Some come more than once."""
+    for part in index.parts(Bounds()):
+        for frame in part.frames(Scan(frozenset({"filename"}), stops_early=True)):
+            yield from frame["filename"].drop_nulls().unique()
 
 
 def _member_kind(member: Entry) -> tuple[Entry, Kind]:

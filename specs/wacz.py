@@ -22,5 +22,5 @@ class WaczSpec(FileCollection):
         if other := next((file for file in holdings.files if file.named and file not in packaged), None):
             raise ArchiveSparkError(f"'{other.path}' is not a WACZ file. Pass it to load() directly.")
         if not packaged:
-            raise ArchiveSparkError(f"'{self.locations[0]}' holds no WACZ file. Check the path.")
+            raise ArchiveSparkError(f"'{self.given[0]}' holds no WACZ file. Check the path.")
         return Contents(Holdings(holdings.files, packages=holdings.packages, problems=holdings.problems), places=())

@@ -4,20 +4,28 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import polars as pl
 
 from archivespark_py.errors import ArchiveSparkError, RecordError
-from archivespark_py.formats.kinds import ARCHIVE_EXTENSION, INDEX_EXTENSION
+from archivespark_py.formats.kinds import ARCHIVE_EXTENSION, has_archive_name
 from archivespark_py.formats.record import Record
-from archivespark_py.index.scan import Bounds, Scan
 from archivespark_py.limits import Limits
 from archivespark_py.specs.base import Capture, DataSpec, Reader
 from archivespark_py.specs.cdx import CdxSpec, only_indexes
-from archivespark_py.specs.collection import Contents, FileCollection, places_beside
+from archivespark_py.specs.collection import Contents, FileCollection, one_of_each_folder, places_beside
 from archivespark_py.specs.finder import ArchiveFinder, folder_of
-from archivespark_py.specs.survey import Holdings, Index, Locations, absolute_locations
+from archivespark_py.specs.survey import (
+    Holdings,
+    Index,
+    Locations,
+    absolute_locations,
+    filenames_in,
+    index_stem,
+    one_form_each,
+)
 from archivespark_py.storage.files import File, is_remote, list_files
 
 
@@ -84,7 +92,7 @@ class WarcSpec(FileCollection):
         if not archives and not holdings.indexes:
             detail = f" ({holdings.problems[0].reason})" if holdings.problems else ""
             raise NothingToLoad(
-                f"'{self.locations[0]}' holds no WARC, ARC, WACZ or CDX file{detail}. Check the path.", holdings.parquet
+                f"'{self.given[0]}' holds no WARC, ARC, WACZ or CDX file{detail}. Check the path.", holdings.parquet
             )
         return Contents(
             holdings,
@@ -107,12 +115,21 @@ class IndexedWarcSpec(WarcSpec):
         self.remote = any(map(is_remote, self.places))
 
     @property
+    def locations(self) -> tuple[str, ...]:  # type: ignore[override]
+        files: list[File] = []
+        for place in filterfalse(is_remote, self.places):
+            with suppress(ArchiveSparkError):
+                files += list_files(place)
+        archives = (file for file in files if has_archive_name(file.name) or file.name.endswith(".wacz"))
+        return (*self.given, *self.places, *one_of_each_folder(archives))
+
+    @property
     def files(self) -> list[File]:
         listed = (entry.file for namesakes in ArchiveFinder(self.places).listing.values() for entry in namesakes)
         return list({file.path: file for file in (*super().files, *listed)}.values())
 
     def _contents(self, holdings: Holdings) -> Contents:
-        return Contents(only_indexes(holdings, self.locations), self.places)
+        return Contents(only_indexes(holdings, self.given), self.places)
 
 
 class FolderWithCdxSpec(WarcSpec):
@@ -123,29 +140,26 @@ class FolderWithCdxSpec(WarcSpec):
     def _contents(self, holdings: Holdings) -> Contents:
         if self._latest and self._latest.holdings.files == holdings.files:
             return replace(self._latest, _archives={})
-        # `crawl.cdx` and `crawl.cdxj.gz` are one index in two forms.
-        indexes = {INDEX_EXTENSION.sub("", index.entry.path): index for index in holdings.indexes}
+        indexes = {index_stem(index): index for index in one_form_each(holdings.indexes)}
         if not indexes:
-            raise ArchiveSparkError(f"'{self.locations[0]}' holds no CDX index. Use WarcSpec.from_files(folder).")
+            raise ArchiveSparkError(f"'{self.given[0]}' holds no CDX index. Use WarcSpec.from_files(folder).")
         unindexed = [
             archive
             for archive in holdings.archives
             if archive.path not in indexes and ARCHIVE_EXTENSION.sub("", archive.path) not in indexes
         ]
         if unindexed:
-            named = _archives_named(indexes.values(), ArchiveFinder(self.locations))
+            named = _archives_named(indexes.values(), ArchiveFinder(self.given))
             unindexed = [archive for archive in unindexed if archive.path not in named]
         packaged = frozenset(archive.name for package in holdings.packages for archive in package.archives)
-        self._latest = Contents(replace(holdings, indexes=list(indexes.values())), self.locations, unindexed, packaged)
+        self._latest = Contents(replace(holdings, indexes=list(indexes.values())), self.given, unindexed, packaged)
         return self._latest
 
 
 def _archives_named(indexes: Iterable[Index], finder: ArchiveFinder) -> set[str]:
-    scan = Scan(frozenset({"filename"}))
     paths = set()
     for index in indexes:
-        frames = (frame for part in index.parts(Bounds()) for frame in part.frames(scan))
-        for filename in {name for frame in frames for name in frame["filename"].drop_nulls().unique()}:
+        for filename in set(filenames_in(index)):
             with suppress(ArchiveSparkError):
                 if entry := finder.find(filename, folder_of(index.entry.path)):
                     paths.add(entry.path)

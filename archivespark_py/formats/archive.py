@@ -11,6 +11,7 @@ from archivespark_py.storage.files import File
 
 _NO_DOCUMENT = re.compile(rb"\nWARC-|[\0-\x08\x0e-\x1a]")  # A text about WARC may quote a whole record.
 HEAD_BYTES = 1 << 16
+LONG_HEAD_BYTES = 4 << 20  # How far to look for a record when the start of a file is damaged.
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -50,7 +51,11 @@ def is_archive(head: bytes) -> bool:
         return True
     if codec:
         return _has_later_member(head, codec)
-    return bool(_NO_DOCUMENT.search(head, 0, 100)) and _is_damaged_plain(head)
+    return bool(_NO_DOCUMENT.search(head, 0, 100)) and holds_plain_record(head)
+
+
+def is_gzipped_twice(head: bytes) -> bool:
+    return head.startswith(GZIP.magic) and Inflated(Held(head), GZIP, 0).read(0, len(GZIP.magic)) == GZIP.magic
 
 
 def codec_of(head: bytes) -> Codec | None:
@@ -62,18 +67,20 @@ def codec_of(head: bytes) -> Codec | None:
             return codec
     if starts_record(head) or _is_package(head) or b"\nWARC-" in head[:100]:
         return None
-    return next((codec for codec in CODECS[:3] if _has_later_member(head, codec)), None)
+    plain = search_record(head, 1, arc=False)  # Members after that would be an archived file's.
+    return next((codec for codec in CODECS[:3] if _has_later_member(head, codec, plain)), None)
 
 
-def _has_later_member(head: bytes, codec: Codec) -> bool:
+def _has_later_member(head: bytes, codec: Codec, stop: int | None = None) -> bool:
     offset = 0
-    while (offset := head.find(codec.magic, offset + 1)) > 0:
+    while (offset := head.find(codec.magic, offset + 1, stop)) > 0:
         if begins_record(Held(head), codec, offset):
             return True
     return False
 
 
-def _is_damaged_plain(head: bytes) -> bool:
+def holds_plain_record(head: bytes) -> bool:
+    """Whether an uncompressed WARC record begins after the first byte."""
     return not _is_package(head) and search_record(head, 1, arc=False) is not None
 
 

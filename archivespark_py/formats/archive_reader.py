@@ -11,8 +11,8 @@ from archivespark_py.formats.archive import Archive
 from archivespark_py.formats.archived_record import LARGE, ArchivedRecord, Spot
 from archivespark_py.formats.capture_check import Capture, mismatch
 from archivespark_py.formats.compression import CODECS, GZIP, ZSTD, gunzip_member
-from archivespark_py.formats.framing import digests_agree, read_head
-from archivespark_py.formats.heads import Head, parse_head, starts_record
+from archivespark_py.formats.framing import is_whole, read_head
+from archivespark_py.formats.heads import WARC_CLOSING, Head, parse_head, starts_record
 from archivespark_py.formats.inflated import PEEK, Inflated
 from archivespark_py.formats.sources import Held, Source, UnreadableError
 from archivespark_py.formats.walk import Volume, skip_blanks, zstd_of
@@ -109,7 +109,8 @@ def _whole_record(stored: bytes, limits: Limits) -> Head | None:
     if surplus or gzipped:
         return head if surplus == len(head.closing) and head.data.endswith(head.closing) else None
     # A length that is a little too large takes in the line ends after the block.
-    return None if stored.endswith(b"\n") and digests_agree(Held(stored), 0, head, head.length) is False else head
+    taken = next((count for count in (4, 3, 2, 1) if stored.endswith(WARC_CLOSING[:count], head.end)), 0)
+    return None if taken and is_whole(Held(stored), 0, head, head.length - taken) else head
 
 
 def _open(archive: Archive, capture: Capture, stored: bytes, limits: Limits) -> Spot:

@@ -9,7 +9,7 @@ from archivespark_py.formats.archive import Archive
 from archivespark_py.formats.bodies import Body, decode_body
 from archivespark_py.formats.capture_check import Capture, check_head, mismatch, unconfirmed_digest
 from archivespark_py.formats.checksums import checkable, fits
-from archivespark_py.formats.framing import digests_agree, measure, payload_fits, read_http
+from archivespark_py.formats.framing import digests_agree, is_whole, measure, payload_fits, read_http
 from archivespark_py.formats.heads import LINE_ENDS, Head
 from archivespark_py.formats.http import HttpHead
 from archivespark_py.formats.inflated import Inflated
@@ -144,19 +144,11 @@ class ArchivedRecord(Record):
             if source.damage and following == source.size and (size != head.length or self.place[0] is not None):
                 raise RecordError(source.damage.reason)
             self._checked = source.is_checked(following)
-        if size is None or (size != head.length and not self._is_whole(size)):
+        if size is None or (size != head.length and not is_whole(source, position, head, size)):
             raise RecordError(str(fault))
         if size != head.length and fault:
             self.doubts.append(fault)
         return size
-
-    def _is_whole(self, size: int) -> bool:
-        """Whether something other than its stated length confirms that this is the whole block."""
-        agree = digests_agree(self._source, self._position, self.head, size)
-        http = read_http(self._source, self._position, self.head, size, self.limits.header_bytes)
-        if agree is None and http:
-            return http.get("Content-Length") == str(self.head.end + size - http.end)
-        return bool(agree)
 
     def _check(self, source: Source, position: int, size: int) -> None:
         if self._digest and not self._has_digest(self._digest, source, position, size):
@@ -170,15 +162,11 @@ class ArchivedRecord(Record):
         self.doubts.append("the record does not match its own digest, so it was changed or the digest is wrong")
 
     def _has_digest(self, digest: str, source: Source, position: int, size: int) -> bool:
-        """Indexers have taken the digest of the payload, of the whole block, and of the decoded body."""
-        start, end = position + self.head.end, position + self.head.end + size
-        if payload_fits(digest, source, position, self.head, size) or fits(digest, source.chunks(start, end)):
-            return True
-        http = read_http(source, position, self.head, size, self.limits.header_bytes)
-        if not http or size > self.limits.payload_bytes:
-            return False
-        stored = source.read(position + http.end, end - position - http.end)
-        return fits(digest, [decode_body(stored, http, False, self.limits.decompressed_bytes).data])
+        """Some indexers take the digest of the whole block."""
+        start = position + self.head.end
+        return payload_fits(digest, source, position, self.head, size) or fits(
+            digest, source.chunks(start, start + size)
+        )
 
     @cached_property
     def _segments(self) -> tuple[list[ArchivedRecord], bool]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,8 @@ from archivespark_py.formats.sources import CHUNK, Held
 _MAX_CODINGS = 8
 _TEXT = re.compile(rb"[^\0-\x08\x0e-\x1a]*")
 _BODILESS_STATUSES = (204, 304)
+_EMPTY_BROTLI = b";"
+_GZIP_WITH_ZLIB = GZIP.magic + bytes(5) + b"x"
 # Each needs something that the record does not hold, or a decoder that nobody keeps up.
 _UNDECODABLE = {"dcb": b"\xffDCB", "dcz": b"\x5e\x2a\x4d\x18", "compress": b"\x1f\x9d", "x-compress": b"\x1f\x9d"}
 
@@ -66,7 +69,8 @@ def _dechunked(stored: bytes, marked_truncated: bool) -> Body:
     if count <= 1:
         # Plain text may begin with a line such as `2020`, so one chunk needs more in its favour.
         closed = stored[end : end + 2] == b"\r\n" and ending is Ending.CUT
-        plausible = marked_truncated or chunks.lstrip().startswith((b"<", b"{")) or not _TEXT.fullmatch(chunks, 0, 1024)
+        is_document = chunks.lstrip().startswith((b"<", b"{")) and stored.partition(b"\n")[0].endswith(b"\r")
+        plausible = marked_truncated or is_document or not _TEXT.fullmatch(chunks, 0, 1024)
         if not count or not (closed or plausible):
             return Body(stored)
     if ending is Ending.BROKEN:
@@ -84,7 +88,7 @@ def _decoded(name: str, data: bytes, maybe_cut: bool, limit: int) -> Body | None
         if data.startswith(magic):
             return decoder(data, limit)
     body = _DECODERS[name](data, limit)
-    if not body or (body.complete and body.data):
+    if not body or (body.complete and (body.data or (data == _EMPTY_BROTLI and not maybe_cut))):
         return body
     # These encodings have no signature, and the first bytes of anything may decode to something, or to nothing.
     convincing = body.complete or maybe_cut or len(body.data) > len(data)
@@ -94,6 +98,11 @@ def _decoded(name: str, data: bytes, maybe_cut: bool, limit: int) -> Body | None
 def _gzip(data: bytes, limit: int) -> Body:
     if whole := gunzip_member(data, limit):
         return Body(whole, True)
+    if data.startswith(_GZIP_WITH_ZLIB):
+        # Much PHP code put eight bytes of a gzip header before a zlib stream, whose checksum is not gzip's.
+        with suppress(RecordError):
+            if (body := _members(data[8:], data[8:10], zlib_ng.decompressobj, ZlibError, limit)).complete:
+                return body
     return _members(data, GZIP.magic, lambda: zlib_ng.decompressobj(GZIP_WINDOW), ZlibError, limit)
 
 

@@ -42,7 +42,7 @@ _LETTERS = {
     "g": "filename",
 }
 _LEGEND = re.compile(r" *CDX((?: +[A-Za-z#])+) *")
-_REMARK = re.compile(r" *+(?:$|![\w-]*(?: |$))")
+_REMARK = re.compile(r" *+(?:$|[!@][\w-]*(?: |$))")
 _TIMESTAMP = r"\d{4}(?:\d\d){0,5}|\d{15,20}|\d{4}-\d\d-\d\d(?:T[\d:.,]+(?:Z|\+00:?00)?)?|-"
 _JSON_LINE = re.compile(rf"([^ ]+) +({_TIMESTAMP})((?: +[^ {{]+){{0,2}}) +(\{{.*)", re.ASCII)
 _WARC_REFERENCE = re.compile(r"warcfile:(.+)#(\d+)")
@@ -51,7 +51,7 @@ _PATTERNS = (
     {"timestamp": _TIMESTAMP}
     | dict.fromkeys(NUMBERS, _NUMBER)
     | dict.fromkeys(FILENAMES, r"(?!\d+(?: |$)|<urn:)[^ ]+")
-    | {"digest": r"(?!\d{3} )[^ ]*", "u": r"<[^ ]*>|-"}
+    | {"e": r"[\da-fA-F.:]*|-", "digest": r"(?!\d{3} )[^ ]*", "u": r"<[^ ]*>|-"}
 )
 _PATTERNS_WITH_SPACES = _PATTERNS | {
     **dict.fromkeys(("surt_url", "unused0"), r"(?:(?! \d{14} ).)++"),
@@ -84,7 +84,7 @@ def _known_layouts() -> list[Layout]:
         return read_legend(f"CDX {' '.join(letters)}") or ()
 
     located = [layout(letters) for letters in ("NbamskrMSVg", "NbamskrMVg", "NbamskrVg")]
-    others = [layout(letters) for letters in ("abamskrMVgu", "NbamskrMS", "NbamskS")]
+    others = [layout(letters) for letters in ("abamskrMVgu", "NbamskrMS", "NbamskS", "AebmngVc")]
     return [*located, *others, *(columns + RESOLVED_ORIGINAL for columns in located)]
 
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from archivespark_py.formats.sources import Source
 
-_SIZE_LINE = re.compile(rb"[ \t]*([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\r\n]*)?\r?\n")
+_SIZE_LINE = re.compile(rb"(?:\r\n)?[ \t]*([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\r\n]*)?\r?\n")
 _CHUNK_END = re.compile(rb"\r?\n")
 _TRAILERS = re.compile(rb"(?:[\w-]+[ \t]*:.*\n?|\r?\n|\r)*+")
 _LINE = 1024
@@ -20,15 +20,18 @@ class Ending(Enum):
 
 def chunk_ranges(source: Source, position: int, end: int) -> Generator[tuple[int, int], None, Ending]:
     """Where each chunk's data starts and ends; then how the series ended."""
+    first = position
     while True:
         data = source.read(position, min(_LINE, end - position))
         line = _SIZE_LINE.match(data)
         if not line:
             return Ending.BROKEN if b"\n" in data.strip() or len(data) == _LINE else Ending.CUT
-        position, size = position + line.end(), int(line[1], 16)
+        is_first, position, size = position == first, position + line.end(), int(line[1], 16)
         if size == 0:
+            # Browsers ignore what follows the last chunk. Without any before it, `0` may be a line of plain text.
             rest = source.read(position, min(_LINE, end - position))
-            return Ending.COMPLETE if _TRAILERS.fullmatch(rest) else Ending.BROKEN
+            is_last = not is_first or (_TRAILERS.fullmatch(rest) and (line[0].endswith(b"\r\n") or rest == b"\n"))
+            return Ending.COMPLETE if is_last else Ending.BROKEN
         yield position, min(position + size, end)
         position += size
         if position >= end:

@@ -69,7 +69,7 @@ def zstd_codec(dictionary: bytes = b"") -> Codec:
         content = dictionary
         if content.startswith(ZSTD.magic):
             content = zstd.ZstdDecompressor().decompress(content, MAX_DICTIONARY)
-        return zstd.ZstdDict(content) if content else None
+        return zstd.ZstdDict(content, is_raw=not content.startswith(_TRAINED_MAGIC)) if content else None
 
     def start() -> tuple[Decompressor, type[Exception]]:
         from compression import zstd
@@ -110,6 +110,7 @@ CODECS = (
     Codec("bzip2", b"BZh", _start_bzip2),
 )
 DICTIONARY_MAGIC = b"\x5d\x2a\x4d\x18"
+_TRAINED_MAGIC = b"\x37\xa4\x30\xec"
 MAX_DICTIONARY = 64 << 20
 
 

@@ -9,6 +9,8 @@ EMPTY_DIGESTS = (
     "md5:d41d8cd98f00b204e9800998ecf8427e",
 )
 NORMAL_DIGEST = r"sha1:[A-Z2-7]{32}|sha256:[0-9a-f]{64}"
+# Anything shorter only stands in for a digest, as `sha1:` and `-` do, and would make all payloads look alike.
+SHORTEST_DIGEST = 12
 _NORMAL = re.compile(NORMAL_DIGEST)
 _SIZES = {"sha1": 20, "sha256": 32, "md5": 16, "sha512": 64}
 

@@ -5,8 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from archivespark_py.errors import RecordError
+from archivespark_py.formats.bodies import decode_body
 from archivespark_py.formats.checksums import checkable, fits
 from archivespark_py.formats.chunking import dechunked_chunks
+from archivespark_py.formats.digests import EMPTY_DIGESTS
 from archivespark_py.formats.heads import (
     BLOCK_START,
     LINE_ENDS,
@@ -22,6 +24,7 @@ from archivespark_py.formats.sources import CHUNK, Source
 
 _OVERLAP = 1 << 14
 _NEAR = 64
+_HELD_TO_CHECK = 16 << 20
 _FILEDESC_BYTES = 128
 _ARC_SCHEMES = (b"http", b"dns:", b"ftp:", b"whois:", b"filedesc:")
 
@@ -74,6 +77,8 @@ def read_http(source: Source, position: int, head: Head, size: int, limit: int) 
         if len(more) == len(data):
             break
         data, http = more, parse_http(head, more)
+    if http and not http.complete and len(data) == total:
+        http.end_after_fields()
     check_http_size(head, http, limit)
     return http
 
@@ -87,9 +92,12 @@ def measure(source: Source, position: int, head: Head) -> Extent:
         if gap == head.closing or isinstance(head, ArcHead):
             return tidy
         actual = stated + len(gap) - len(head.closing)
-        if actual >= 0 and not digests_agree(source, position, head, stated):
-            return _resized(head, actual, tidy.following) if digests_agree(source, position, head, actual) else tidy
-        return tidy
+        # Surplus line ends are common in hand-made files, so only a digest can claim them for the block.
+        confirms = is_whole if actual < stated else digests_agree
+        is_off = (
+            actual >= 0 and not confirms(source, position, head, stated) and confirms(source, position, head, actual)
+        )
+        return _resized(head, actual, tidy.following) if is_off else tidy
     return _measure_damaged(source, position, head, gap)
 
 
@@ -106,6 +114,15 @@ def find_record(source: Source, position: int, arc: bool, stop: int | None = Non
             return source.size or 0
         position, step = position + step - 1, min(step * 4, CHUNK)
     return stop
+
+
+def is_whole(source: Source, position: int, head: Head, size: int) -> bool:
+    """Whether a digest or, without one, the HTTP length confirms that the block has this size."""
+    if (agree := digests_agree(source, position, head, size)) is None:
+        with suppress(RecordError):
+            if http := read_http(source, position, head, size, _HELD_TO_CHECK):
+                return http.get("Content-Length") == str(head.end + size - http.end)
+    return bool(agree)
 
 
 def digests_agree(source: Source, position: int, head: Head, size: int) -> bool | None:
@@ -125,18 +142,32 @@ def digest_checks(source: Source, position: int, head: Head, size: int) -> Itera
         yield "WARC-Block-Digest", fits(digest, source.chunks(start, start + size))
     is_own = head.kind != "revisit" and not head.get("WARC-Segment-Number")
     if is_own and (digest := checkable(head.payload_digest)):
-        yield "WARC-Payload-Digest", payload_fits(digest, source, position, head, size)
+        agrees = payload_fits(digest, source, position, head, size)
+        if agrees or not head.get("WARC-Truncated"):  # Else it may be the digest of all that the server sent.
+            yield "WARC-Payload-Digest", agrees
 
 
 def payload_fits(digest: str, source: Source, position: int, head: Head, size: int) -> bool:
-    """Writers disagree on whether chunk framing, or a surplus blank line before the body, is part of the payload."""
-    http = read_http(source, position, head, size, limit=min(size, CHUNK * 16))
+    """Writers disagree on whether chunk framing, a surplus blank line and the content encoding are part of it."""
+    http = read_http(source, position, head, size, _HELD_TO_CHECK)
     start, end = position + (http or head).end, position + head.end + size
+    # A body that is not chunked has no chunks, which must not pass for an empty one.
+    may_be_chunked = digest not in EMPTY_DIGESTS or source.read(start, 1) == b"0"
     return (
         fits(digest, source.chunks(start, end))
-        or fits(digest, dechunked_chunks(source, start, end))
+        or (may_be_chunked and fits(digest, dechunked_chunks(source, start, end)))
         or (source.read(start, 2) == LINE_ENDS and fits(digest, source.chunks(start + 2, end)))
+        or (
+            http is not None and size <= _HELD_TO_CHECK and _decoded_fits(digest, source.read(start, end - start), http)
+        )
     )
+
+
+def _decoded_fits(digest: str, stored: bytes, http: HttpHead) -> bool:
+    with suppress(RecordError):
+        if http.get("Content-Encoding"):
+            return fits(digest, [decode_body(stored, http, False, _HELD_TO_CHECK * 4).data])
+    return False
 
 
 def _gap_after(source: Source, end: int, head: Head) -> tuple[bytes, bool]:

@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 
+from archivespark_py.formats.digests import SHORTEST_DIGEST
 from archivespark_py.formats.fields import VALUE, Fields, text
 
 CAPTURE_KINDS = frozenset({"response", "revisit", "resource"})
@@ -20,6 +21,8 @@ _TIDY_HEAD = re.compile(rb".*\n(?:(?:[!-9;-~]++[ \t]*:|[ \t])[^\0-\x08\n\x0e-\x1
 _WARC_START = re.compile(_VERSION.pattern + rb"(?:[\w-]++[ \t]*:.*+\n){0,30}?(?i:WARC-Type)")
 # The fields after the URL, which may itself hold spaces. Version 2 has five more before the length.
 _ARC_FIELDS = re.compile(rb" ([\w.:-]{0,45}) (\d{12,18}|null)(?: (.{0,2000}))? (-?\d{1,18})[ \r]*\n")
+# Any date will do after an unmistakable address.
+_ARC_FIELDS_UNDATED = re.compile(rb" (\d{1,3}(?:\.\d{1,3}){3}) (\S{0,30}) (\S{1,200}) (\d{1,18})[ \r]*\n")
 _ARC_LANDMARK = re.compile(rb" \d{12,18} ")
 _ARC_VERSION_2 = re.compile(rb" (?:\d+|-) \S+ \S+ (?:\d+|-) \S+$")
 _SCHEME = re.compile(rb"[A-Za-z][\w+.-]*:")
@@ -50,7 +53,8 @@ class Head(Fields):
 
     @property
     def payload_digest(self) -> str | None:
-        return text(self._digest) or None
+        digest = text(self._digest)
+        return digest if len(digest) >= SHORTEST_DIGEST else None
 
     @property
     def url(self) -> str | None:
@@ -115,7 +119,9 @@ def parse_head(data: bytes) -> Head | None:
     end = data.find(b"\n") + 1
     if end and data.startswith(b"filedesc:"):
         return ArcHead(data, end, None)
-    line = _ARC_FIELDS.search(data, 0, end) if _SCHEME.match(data) else None
+    if not _SCHEME.match(data):
+        return None
+    line = _ARC_FIELDS.search(data, 0, end) or _ARC_FIELDS_UNDATED.search(data, 0, end)
     return ArcHead(data, end, line) if line else None
 
 
@@ -148,8 +154,8 @@ def search_record(data: bytes, start: int, arc: bool) -> int | None:
 
 def iso_date(timestamp: str) -> str:
     """14 digits as `WARC-Date` writes them."""
-    t = timestamp.ljust(14, "0")
-    return f"{t[:4]}-{t[4:6]}-{t[6:8]}T{t[8:10]}:{t[10:12]}:{t[12:14]}Z" if t.isdigit() else timestamp
+    t = timestamp + "00000101000000"[len(timestamp) :]
+    return f"{t[:4]}-{t[4:6]}-{t[6:8]}T{t[8:10]}:{t[10:12]}:{t[12:14]}Z" if timestamp.isdigit() else timestamp
 
 
 def _unusual_timestamp(date: str) -> str | None:

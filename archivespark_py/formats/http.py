@@ -6,11 +6,17 @@ from archivespark_py.errors import RecordError
 from archivespark_py.formats.fields import Fields, text
 from archivespark_py.formats.heads import Head
 
-_STATUS_LINE = re.compile(rb"[\r\n]{0,4}((?i:HTTP|ICY)(?:/[^ \t\r\n]*|(?=[ \t]+\d))[ \t]*(\d{3}(?!\d))?.*)")
-_BARE_STATUS_LINE = re.compile(rb"((\d{3})(?: .*)?\r?)(?=\n[\w-]+[ \t]*:)")
+_STATUS_LINE = re.compile(
+    rb"[\s\xef\xbb\xbf]{0,8}((?i:HTTP|ICY)(?: ?/(?: \d\.)?\S*|(?=[ \t]+\d))[ \t]*(\d{3}(?!\d))?.*)"
+)
+# Browser-based crawlers have written the protocol's own name, such as `h2`, or none.
+_ODD_STATUS_LINE = re.compile(rb"((?:[A-Za-z][\w/.+-]{0,20} )?(\d{3})(?: .*)?\r?)(?=\n[\w-]+[ \t]*:)")
 _REQUEST_LINE = re.compile(rb"([A-Za-z]+ .*)()")
 # Some early servers went straight on to the page, without the blank line.
-_HEAD_END = re.compile(rb"\n(?:\r*\n|(?=<))")
+_HEAD_END = re.compile(rb"\n(?:\r*\n|(?=<)(?!.{0,500}\n(?:[\w-]++:.*+\n)++\r*\n))")
+_FIELD_LINES = re.compile(
+    rb"[^\r\n]*+(?:(?:\r*+\n|\r)(?:[\w-]++[ \t]*:|[ \t])[^\r\n]*+)*+(?:[\s\w-]{0,40}\Z|\r*\n|\r+)"
+)
 _INTERIM_STATUSES = (100, 102, 103)
 
 
@@ -30,6 +36,11 @@ class HttpHead(Fields):
     def first_line(self) -> str:
         return text(self._line[1])
 
+    def end_after_fields(self) -> None:
+        """For a whole block without a blank line, or with CR alone for line ends: what is no header is the body."""
+        if fields := _FIELD_LINES.match(self.data, self.start):
+            self.end = fields.end()
+
     def codings(self, name: str) -> list[str]:
         """The comma-separated values of all headers with this lower-case name."""
         if self.get(name) is None:
@@ -47,7 +58,7 @@ def parse_http(head: Head, data: bytes) -> HttpHead | None:
         return None
     line = _STATUS_LINE.match(data, head.end)
     if not line and _is_typed_http(head):
-        line = _BARE_STATUS_LINE.match(data, head.end)
+        line = _ODD_STATUS_LINE.match(data, head.end)
     if not line:
         return None
     http = HttpHead(data, line)

@@ -6,6 +6,7 @@ member ends where that number stands just before the start of another. Whatever 
 
 import re
 from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
 from stringzilla import Str
 from zlib_ng import zlib_ng
@@ -17,6 +18,7 @@ from archivespark_py.formats.walk import Entry, Loss, Volume
 
 _SMALL_MEMBER = 1200
 _SMALL_CONTENT = 1 << 16
+_HUGE_CONTENT = 16 << 20
 _LEAST_MEMBER = 18
 # Two records in three say how a page was asked for or how the crawl went, in this form.
 _BYSTANDER = re.compile(
@@ -25,8 +27,15 @@ _BYSTANDER = re.compile(
 ).match
 
 
-def skim(volume: Volume, offset: int = 0, quiet_until: int = 0) -> Iterator[Entry | Loss]:
-    """What `volume.walk` gives, except for damage inside large bodies.
+class Ahead(NamedTuple):
+    """The next record is so large that it will take a while, so this is a good place to stop."""
+
+    head: Head
+    offset: int
+
+
+def skim(volume: Volume, offset: int = 0, quiet_until: int = 0) -> Iterator[Entry | Loss | Ahead]:
+    """What `volume.walk` gives, except for damage inside large bodies; and notice of huge records.
 
     Between the first record and `quiet_until`, it may leave out records that have no bearing on an index.
     """
@@ -38,7 +47,12 @@ def skim(volume: Volume, offset: int = 0, quiet_until: int = 0) -> Iterator[Entr
         if offset >= base + len(window) // 2:
             base, window = offset, volume.stored.window(offset)
         reached = yield from _skim_window(volume, window, base, offset, quiet_until)
-        offset = reached if reached > offset else (yield from volume.run(offset))
+        if reached == offset:
+            head = _inflate_head(window[offset - base : offset - base + PEEK])
+            if head and (head.length or 0) > _HUGE_CONTENT:
+                yield Ahead(head, offset)
+            reached = yield from volume.run(offset)
+        offset = reached
 
 
 def _skim_window(

@@ -2,9 +2,11 @@
 
 import os
 import struct
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO
 
 from archivespark_py.errors import ArchiveSparkError
@@ -79,12 +81,30 @@ class Entry:
         return describe(os.fspath(copy))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Package:
     """The members of one WACZ that matter here."""
 
     archives: tuple[Entry, ...]
     indexes: tuple[Entry, ...]
+
+    def archive_named(self, filename: str) -> Entry | None:
+        """By its path under `archive/`, or else by its base name."""
+        path = filename.replace("\\", "/")
+        namesakes = self._by_name.get(path.rpartition("/")[2], [])
+        exact = [archive for archive in namesakes if archive.members[-1].endswith(f"archive/{path}")]
+        return next(iter(exact or namesakes), None)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Entry]]:
+        return by_name(self.archives)
+
+
+def by_name(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[entry.name].append(entry)
+    return dict(groups)
 
 
 def read_packages(entry: Entry) -> list[Package]:

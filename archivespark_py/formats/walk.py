@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from archivespark_py.errors import RecordError
 from archivespark_py.formats import compression
-from archivespark_py.formats.archive import BYTE_ORDER_MARK, HEAD_BYTES, Archive, codec_of
+from archivespark_py.formats.archive import BYTE_ORDER_MARK, HEAD_BYTES, LONG_HEAD_BYTES, Archive, codec_of
 from archivespark_py.formats.compression import GZIP, ZSTD, Codec
 from archivespark_py.formats.framing import Extent, find_record, measure, read_head
-from archivespark_py.formats.heads import LINE_ENDS, ArcHead, Head, search_record
+from archivespark_py.formats.heads import LINE_ENDS, ArcHead, Head, search_record, starts_record
 from archivespark_py.formats.inflated import PEEK, Damage, Inflated, begins_record, skip_padding
 from archivespark_py.formats.sources import CHUNK, Source, Stored
 
 _NEAR = 40
+_MOST_OVERRUNS = 3
 
 
 @dataclass(slots=True)
@@ -56,13 +57,18 @@ class Volume:
     def __init__(self, archive: Archive, header_limit: int) -> None:
         self.archive, self.header_limit = archive, header_limit
         self.stored = Stored(archive.file.path, archive.start, archive.length)
+        self._overruns: list[int] = []  # How far damaged members have taken the bytes of later ones for their own.
 
     @cached_property
     def codec(self) -> Codec | None:
         start = self.stored.read(0, PEEK)
         if start.startswith(compression.DICTIONARY_MAGIC):
             return zstd_of(self.archive)
-        return GZIP if start.startswith(GZIP.magic) else codec_of(self.stored.read(0, HEAD_BYTES))
+        if start.startswith(GZIP.magic):
+            return GZIP
+        if starts_record(start):
+            return None
+        return codec_of(self.stored.read(0, HEAD_BYTES)) or codec_of(self.stored.read(0, LONG_HEAD_BYTES))
 
     def open(self, offset: int) -> tuple[Source, int]:
         """The source of the records from a stored offset on, and the position of the first in it."""
@@ -121,7 +127,7 @@ class Volume:
         return following
 
     def _compressed_run(self, offset: int, codec: Codec) -> Generator[Entry | Loss, None, int]:
-        source = Inflated(self.stored, codec, offset)
+        source = Inflated(self._stored_for(offset), codec, offset)
         first = position = skip_blanks(source, 0)
         arc = faulty = False
         while not source.ends_at(position) and position != source.size:
@@ -150,9 +156,18 @@ class Volume:
             return min(self.find(offset + 1, end), end) if overran else end
         assert source.damage
         following = self._after_damage(source.damage)
+        if source.damage.noticed > following:
+            self._overruns.append(source.damage.noticed)
         sequel = f"reading went on at offset {following}" if following < self.stored.size else "the rest is lost"
         yield Loss(source.damage.member, f"{source.damage.reason}; {sequel}")
         return following
+
+    def _stored_for(self, offset: int) -> Stored:
+        """Each of many cut members could run on through all the rest. Where several have, the next record ends one."""
+        self._overruns = [end for end in self._overruns if end > offset]
+        if len(self._overruns) < _MOST_OVERRUNS:
+            return self.stored
+        return Stored(self.stored.path, self.archive.start, self.find(offset + 1, self.stored.size))
 
     def _record_at(self, source: Source, position: int, arc: bool | None) -> tuple[Head | None, Extent]:
         try:

@@ -14,7 +14,7 @@ from archivespark_py.index.pieces import Part
 from archivespark_py.storage.cache import cache_folder
 
 # Raise this whenever the same archive would give other rows or problems.
-INDEXER_VERSION = 1
+INDEXER_VERSION = 2
 _CHECKSUM_BYTES = 16
 _BLOCK = 1 << 20
 

@@ -65,10 +65,15 @@ class _Chainer:
             if self._is_needed(piece):
                 guess = next(indexed for guessed, indexed in self._guesses if guessed is piece)
                 usable = guess.start == self._reached and guess.end is not None
-                for indexed in [guess] if usable else index_from(piece, self._reached):
-                    yield indexed.part
-                    self._reached = indexed.end or self._reached
+                yield from self._joined([guess] if usable else index_from(piece, self._reached))
+                if self._reached < piece.stop:  # It stopped before a huge record.
+                    yield from self._joined(index_from(piece, self._reached))
             self._scan.progress(piece.stop - piece.start)
+
+    def _joined(self, results: Iterable[Indexed]) -> Iterator[Part]:
+        for indexed in results:
+            yield indexed.part
+            self._reached = indexed.end or self._reached
 
     def _is_needed(self, piece: Piece) -> bool:
         """A piece that lies inside a large record or a long stream is not."""

@@ -13,6 +13,7 @@ import polars as pl
 
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.formats import zipnum
+from archivespark_py.formats.compression import GZIP
 from archivespark_py.formats.line_blocks import Gap, line_blocks, text_pieces
 from archivespark_py.formats.wacz import Entry
 from archivespark_py.index.cdx_frames import CdxParser
@@ -59,7 +60,7 @@ class IndexText:
                 data: bytes | OSError = stream.read(self.length)
         else:
             [data] = read_ranges([(self.entry.path, self.offset, self.length)])
-        if isinstance(data, OSError) or len(data) < self.length or not data.startswith(b"\x1f\x8b"):
+        if isinstance(data, OSError) or len(data) < self.length or not data.startswith(GZIP.magic):
             cause = data if isinstance(data, OSError) else "the ZipNum summary does not match it"
             raise ArchiveSparkError(
                 f"Could not read the block at byte {self.offset} of '{self.entry.path}': {cause}. "
@@ -113,9 +114,8 @@ def open_zipnum(summary: Entry, known: Mapping[str, Entry]) -> ZipNumIndex:
     for shard in dict.fromkeys(block.shard for block in blocks):
         listed = places.get(shard, [])
         # Only the .loc file of a local summary may point away from the summary's folder, and never to a server.
-        paths = [
-            os.path.normpath(os.path.join(folder, p)) for p in listed if not is_remote(folder) and not is_remote(p)
-        ]
+        local = (os.path.normpath(os.path.join(folder, p)) for p in listed if not (is_remote(folder) or is_remote(p)))
+        paths = [path for path in local if path in known or _is_gzip_file(path)]
         paths += [f"{folder}/{os.path.basename(name)}" for name in (*listed, shard, f"{shard}.gz")]
         if not (found := next(filter(None, map(find, paths)), None)):
             raise ArchiveSparkError(
@@ -124,6 +124,11 @@ def open_zipnum(summary: Entry, known: Mapping[str, Entry]) -> ZipNumIndex:
             )
         shards[shard] = found
     return ZipNumIndex(summary, blocks, shards)
+
+
+def _is_gzip_file(path: str) -> bool:
+    """Every shard is one. Any other file that a .loc file names is not read, since problems would quote its lines."""
+    return os.path.isfile(path) and next(read_ranges([(path, 0, len(GZIP.magic))])) == GZIP.magic
 
 
 def _lines(entry: Entry) -> Iterator[str]:

@@ -12,7 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 from archivespark_py.formats.archive import Archive
-from archivespark_py.formats.skim import skim
+from archivespark_py.formats.skim import Ahead, skim
 from archivespark_py.formats.walk import Entry, Loss, Volume
 from archivespark_py.index.rows import Row, RowMaker, is_exchange_with_body
 
@@ -20,7 +20,7 @@ _MOST_ROWS = 200_000
 _FIRST_STREAM_BYTES = 1 << 20
 _MOST_STREAM_BYTES = 64 << 20
 
-type Walker = Callable[[Volume, int], Iterator[Entry | Loss]]
+type Walker = Callable[[Volume, int], Iterator[Entry | Loss | Ahead]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ class Indexed(NamedTuple):
 
 
 def index_pieces(pieces: Sequence[Piece]) -> list[Indexed]:
-    """The first result of each piece, which is all of it unless its records share a long compressed stream."""
+    """The first result of each piece, which is all of it but for a long compressed stream or a huge record."""
     results = []
     for piece in pieces:
         start = piece.start and Volume(piece.archive, piece.header_limit).find(piece.start, piece.stop)
@@ -92,9 +92,13 @@ def _index(piece: Piece, start: int, walker: Walker) -> Iterator[tuple[Indexed, 
             damaged, previous = True, None
             continue
         paired = previous is not None and previous.head.kind != item.head.kind and is_exchange_with_body(previous, item)
-        if item.offset >= stop and item.offset != place and not paired:
+        # The first rows of an archive do not wait for a huge record after them.
+        is_beyond = item.offset >= stop or (isinstance(item, Ahead) and start == 0 and bool(rows))
+        if is_beyond and item.offset != place and not paired:
             end = item.offset
             break
+        if isinstance(item, Ahead):
+            continue
         if not paired and (streamed > allowance or len(rows) > _MOST_ROWS):
             yield (Indexed(start, None, _part(rows, losses)), damaged)
             rows.clear()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import polars as pl
 
 from archivespark_py.formats.cdx import full_timestamp
-from archivespark_py.formats.digests import EMPTY_DIGESTS, normal_digest
+from archivespark_py.formats.digests import EMPTY_DIGESTS, SHORTEST_DIGEST, normal_digest
 from archivespark_py.formats.record import Headers, header
 from archivespark_py.formats.surt_keys import surt_key
 from archivespark_py.index.schema import REVISIT_MIME
@@ -43,7 +43,8 @@ class Reference:
         uri = (header(headers, "WARC-Refers-To-Target-URI") or "").strip("<> ").replace(" ", "%20")
         date = full_timestamp(header(headers, "WARC-Refers-To-Date"))
         not_modified = "server-not-modified" in (header(headers, "WARC-Profile") or "")
-        digest = normal_digest(header(headers, "WARC-Payload-Digest") or "") or None
+        stated = header(headers, "WARC-Payload-Digest") or ""
+        digest = normal_digest(stated) if len(stated) >= SHORTEST_DIGEST else None
         if digest in EMPTY_DIGESTS and not_modified:
             digest = None
         is_elsewhere = uri and uri != revisit["url"]

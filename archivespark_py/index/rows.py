@@ -10,6 +10,7 @@ from archivespark_py.formats.digests import normal_digest
 from archivespark_py.formats.framing import read_http
 from archivespark_py.formats.heads import CAPTURE_KINDS, Head
 from archivespark_py.formats.http import HttpHead, check_http_size, parse_http
+from archivespark_py.formats.skim import Ahead
 from archivespark_py.formats.surt_keys import surt_key
 from archivespark_py.formats.walk import Entry, Loss, Volume
 
@@ -99,10 +100,11 @@ class RowMaker:
     def _derived(self) -> str | None:
         """`conversion` for a WET file and `metadata` for a WAT file, which begin with such records."""
         heads = (item.head for item in islice(self._volume.walk(), 10) if isinstance(item, Entry))
-        return next((_derived_kind(head) for head in heads if head.kind != "warcinfo"), None)
+        kinds = (head.kind for head in heads if head.kind != "warcinfo" and (head.kind != "metadata" or _is_wat(head)))
+        return kind if (kind := next(kinds, None)) in ("conversion", "metadata") else None
 
 
-def is_exchange_with_body(first: Entry, second: Entry) -> bool:
+def is_exchange_with_body(first: Entry, second: Entry | Ahead) -> bool:
     """Whether two neighbours are a POST or PUT request and its response, in either order."""
     request, response = (first.head, second.head) if first.head.kind == "request" else (second.head, first.head)
     return (
@@ -121,8 +123,5 @@ def _mime(content_type: str | None) -> str | None:
     return found[0] if found else None
 
 
-def _derived_kind(head: Head) -> str | None:
-    if head.kind == "metadata":
-        is_wat = head.data.startswith(b"{", head.end) and re.search(rb'"(?:Container|Envelope)"', head.data)
-        return head.kind if is_wat else None
-    return head.kind if head.kind == "conversion" else None
+def _is_wat(head: Head) -> bool:
+    return head.data.startswith(b"{", head.end) and bool(re.search(rb'"(?:Container|Envelope)"', head.data))

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tracemalloc
 import zlib
+from compression import zstd
 
 import pytest
 
@@ -160,3 +161,9 @@ def test_remote_archive_takes_few_requests(tmp_path, server, container):
     records = asp.load(f"{server.url}/crawl.bin", workers=2)
     assert records.select("payload").to_polars()["payload"].to_list() == bodies
     assert len(server.requests) < 60
+
+
+def test_zstd_dictionary_may_be_plain_content(tmp_path):
+    sample = response()
+    frame = zstd.compress(response(body=b"a"), zstd_dict=zstd.ZstdDict(sample, is_raw=True))
+    assert payloads(saved(tmp_path, b"\x5d\x2a\x4d\x18" + len(sample).to_bytes(4, "little") + sample + frame)) == [b"a"]

@@ -8,6 +8,7 @@ import pytest
 import archivespark_py as asp
 from archivespark_py.errors import RecordError
 from archivespark_py.formats.archive import is_archive
+from archivespark_py.formats.compression import Gunzip
 from tests.archives import URL, gzipped, response
 from tests.containers import (
     CONTAINERS,
@@ -176,3 +177,50 @@ def check_damaged_archive(seed, folder):
 def test_damaged_archives_give_no_wrong_payload_and_lose_nothing_silently(tmp_path, first_seed):
     for seed in range(first_seed, first_seed + 100):
         check_damaged_archive(seed, tmp_path)
+
+
+@pytest.mark.parametrize("container", ["plain", "gzip"])
+@pytest.mark.parametrize("change", [1, 2, 3, 4])
+def test_length_that_takes_in_the_closing_line_ends_is_put_right_by_the_http_length(tmp_path, container, change):
+    faulty = with_length_off_by(
+        change, response(body=b"text", http={"Content-Length": 4}, warc={"WARC-Payload-Digest": None})
+    )
+    path = saved(tmp_path, CONTAINERS[container]([faulty, RECORDS[0]]))
+    assert (payloads(path), len(index(path)[1])) == ([b"text", BODIES[0]], 1)
+
+
+@pytest.mark.parametrize("container", ["plain", "gzip"])
+@pytest.mark.parametrize("start", [bytes(200_000), b"A line that a download left here.\n" * 20], ids=["zeros", "text"])
+def test_records_after_a_damaged_start_are_read(tmp_path, container, start):
+    records = asp.load(saved(tmp_path, start + CONTAINERS[container](RECORDS), "crawl.warc")).select("payload")
+    with pytest.warns(asp.ArchiveWarning):
+        assert records.to_polars()["payload"].to_list() == BODIES
+
+
+def test_arc_record_with_a_short_or_no_date_is_kept(tmp_path):
+    path = saved(tmp_path, filedesc() + arc_record(URL, b"a", when="19961104") + arc_record(URL, b"b", when="-"))
+    rows, problems = index(path)
+    assert ([row["timestamp"] for row in rows], len(problems)) == (["19961104000000", None], 1)
+    assert payloads(path) == [b"a", b"b"]
+
+
+def test_cut_members_do_not_each_run_through_all_the_rest(tmp_path, monkeypatch):
+    cut = gzip.compress(response(body=b"text " * 12_000), compresslevel=0)[:500]
+    path, fed, decompress = saved(tmp_path, cut * 300 + gzipped(*RECORDS)), [], Gunzip.decompress
+    monkeypatch.setattr(
+        Gunzip, "decompress", lambda self, data, most: fed.append(len(data)) or decompress(self, data, most)
+    )
+    rows, problems = index(path)
+    assert [row["url"] for row in rows[-3:]] == [f"{URL}{number}" for number in range(3)]
+    assert len(problems) >= 300
+    assert sum(fed) < 100 * path.stat().st_size
+
+
+def test_archive_that_was_gzipped_twice_is_named_as_such(tmp_path):
+    with pytest.raises(asp.ArchiveSparkError, match="gzipped twice"):
+        asp.load(saved(tmp_path, gzip.compress(gzipped(*RECORDS * 20))))
+
+
+def test_junk_after_an_empty_body_is_not_taken_for_it(tmp_path):
+    path = saved(tmp_path, response(body=b"") + b"junk " * 99 + RECORDS[0])
+    assert (payloads(path), len(index(path)[1])) == ([b"", BODIES[0]], 1)

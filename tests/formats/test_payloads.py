@@ -55,8 +55,12 @@ def test_encodings_are_removed_and_the_stored_bytes_kept(read, name, encode, fra
         (chunked(PAGE, line_end=b"\n"), CHUNKED),
         (b"%x ; a=b\r\n%b\r\n0\r\nExpires: 0\r\n\r\n" % (len(PAGE), PAGE), CHUNKED),
         (PAGE, {"Content-Encoding": "UTF-8", "X-Crawler-Content-Encoding": "gzip"}),
+        (chunked(PAGE) + b"HTTP/1.1 400 Bad Request\r\n\r\n", CHUNKED),
+        (chunked(PAGE, len(PAGE)) + b"<!-- advert -->", CHUNKED),
+        (b"\r\n" + chunked(PAGE), CHUNKED),
+        (b"\x1f\x8b\x08\0\0\0\0\0" + zlib.compress(PAGE), {"Content-Encoding": "gzip"}),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_unusual_encodings(read, stored, headers):
     assert read(response(body=stored, http=headers)).payload == PAGE
@@ -64,7 +68,9 @@ def test_unusual_encodings(read, stored, headers):
 
 @pytest.mark.parametrize("name", ["gzip", "deflate", "br", "zstd", "compress"])
 @pytest.mark.parametrize(
-    "body", [PAGE, b"2020\r\nwas a year\r\n", b"0\nand more", b"42\n", b"x^2", b"{}", b"3", b";"], ids=range(8)
+    "body",
+    [PAGE, b"2020\r\nwas a year\r\n", b"0\nand more", b"42\n", b"x^2", b"{}", b"3", b";", b"0\n", b"a\n{}"],
+    ids=range(10),
 )
 def test_plain_body_under_stale_headers_is_returned_whole(read, name, body):
     found = read(response(body=body, http=CHUNKED | {"Content-Encoding": name, "Content-Length": 30}))
@@ -118,6 +124,9 @@ def test_bomb_is_refused(read, name, encode):
     [
         b"HTTP/1.1 404 Not Found\r\nX : a\x01b\r\ncontent-type : text/css\r\n\r\n",
         b"404 Not Found\r\nX: a\x01b\r\nContent-Type: text/css\r\n\r\n",
+        b"h2 404\r\nX: a\x01b\r\nContent-Type: text/css\r\n\r\n",
+        b"\xef\xbb\xbf HTTP/ 1.1 404 No\r\nX: a\x01b\r\nContent-Type: text/css\r\n\r\n",
+        b"HTTP/1.1 404 No\r\nX: a\x01b\r\n<b>Warning</b>\r\nContent-Type: text/css\r\n\r\n",
         b"HTTP/2 404\nX:a\x01b\nno header\nContent-Type:\n\ttext/css\n\n",
         b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 404 \r\nX: a\x01b\r\nContent-Type: text/css\r\n\r\n",
     ],
@@ -236,3 +245,40 @@ def test_mangled_encoded_bodies_never_crash(warc):
         stored[start : start + rng.choice([1, 9, 9999])] = rng.randbytes(rng.choice([0, 1, 9]))
         records.append(response(body=bytes(stored), http=CHUNKED | {"Content-Encoding": name}))
     assert {type(payload) for payload in payloads(warc(*records))} == {bytes, RecordError}
+
+
+@pytest.mark.parametrize(
+    ("block", "body"),
+    [
+        (b"HTTP/1.0 200 OK\r\nServer: a\r\nJust text,\nand more.", b"Just text,\nand more."),
+        (b"HTTP/1.0 200 OK\rServer: a\r\r<p>text</p>", b"<p>text</p>"),
+        (b"HTTP/1.0 200 OK\r\nServer: a\r\n", b""),
+        (b"HTTP/1.0 200 OK\r\nServer: a\r\nContent-Ty", b""),
+    ],
+)
+def test_body_is_not_lost_where_no_blank_line_ends_the_headers(read, block, body):
+    assert read(record("response", URL, "2020", block)).payload == body
+
+
+def test_brotli_of_nothing_is_an_empty_body(read):
+    assert read(response(body=brotli.compress(b""), http={"Content-Encoding": "br"})).payload == b""
+
+
+@pytest.mark.parametrize(
+    ("stored", "http", "marks"),
+    [(gzip.compress(PAGE), {"Content-Encoding": "gzip"}, {}), (PAGE[:99], {}, {"WARC-Truncated": "length"})],
+    ids=["decoded", "before truncation"],
+)
+def test_digest_of_the_body_as_the_crawler_saw_it_is_no_problem(warc, stored, http, marks):
+    path = warc(response(body=stored, http=http, warc={"WARC-Payload-Digest": digest(PAGE)} | marks), name="a.warc")
+    assert PAGE.startswith(asp.load(path, strict=True).select("payload").to_polars().item())
+    assert not asp.verify(path).problems
+
+
+@pytest.mark.parametrize("placeholder", ["sha1:", "-"])
+def test_placeholder_for_a_digest_leads_no_revisit_to_another_payload(warc, placeholder):
+    marks = {"WARC-Payload-Digest": placeholder}
+    target = {"WARC-Refers-To-Target-URI": URL + "b", "WARC-Refers-To-Date": "2020-01-01T00:00:00Z"}
+    pages = [response(URL + name, body=name.encode(), warc=marks) for name in "ab"]
+    records = asp.load(warc(*pages, revisit(URL + "c", warc=marks | target)))
+    assert records.select("payload").to_polars()["payload"].to_list() == [b"a", b"b", b"b"]

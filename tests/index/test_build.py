@@ -187,3 +187,17 @@ def test_runs_that_fill_one_cache_at_once_agree(warc, cache_folder):
     with ThreadPoolExecutor(4) as threads:
         assert {len(rows) for rows, _ in threads.map(index, [path] * 8)} == {300}
     assert (len(list(cache_folder.iterdir())), indexed_anew(path)[1]) == (1, False)
+
+
+def test_first_rows_do_not_wait_for_a_huge_record(tmp_path, monkeypatch):
+    huge = response(URL + "huge", body=bytes(17 << 20))
+    path = saved(tmp_path, gzipped(response()) + gzip.compress(huge, compresslevel=0) + gzipped(response()))
+    with monkeypatch.context() as patch:
+        patch.setattr(Volume, "run", lambda *_: pytest.fail("it read the huge record"))
+        assert asp.load(path).select("url").head(1).to_polars().item() == URL
+    assert [row["url"] for row in index(path)[0]] == [URL, URL + "huge", URL]
+
+
+def test_wet_may_begin_with_metadata(warc):
+    path = warc(record("metadata", URL, "2020", b'{"languages": "en"}'), record("conversion", URL, "2020", b"text"))
+    assert asp.load(path).select("payload").to_polars()["payload"].to_list() == [b"text"]

@@ -115,3 +115,15 @@ def test_zipnum_shards_are_found_through_the_loc_file(tmp_path):
     (tmp_path / "shards/a.gz").write_bytes(shard)
     (tmp_path / "all.loc").write_text("part-a\tgone.gz\tshards/a.gz\n")
     assert load(tmp_path / "all.summary").count() == load(tmp_path).count() == 300
+
+
+def test_a_loc_file_leads_out_of_its_folder_only_to_gzip_files(tmp_path):
+    summary, shard = zipnum(LINES, "part-a", 7)
+    (folder := tmp_path / "index").mkdir()
+    (folder / "all.summary").write_text(summary)
+    (folder / "all.loc").write_text("part-a\t../elsewhere\n")
+    (tmp_path / "elsewhere").write_text("a private note\n")
+    with pytest.raises(ArchiveSparkError, match="shard 'part-a'"):
+        load(folder / "all.summary")
+    (tmp_path / "elsewhere").write_bytes(shard)
+    assert load(folder / "all.summary").count() == 300

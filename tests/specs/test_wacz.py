@@ -2,9 +2,9 @@ import zipfile
 
 import pytest
 
-from archivespark_py import ArchiveSparkError, WaczSpec, WarcSpec, has_domain, load
-from tests.archives import response, revisit
-from tests.indexes import index_of, write_zip, zipnum
+from archivespark_py import ArchiveSparkError, ArchiveWarning, WaczSpec, WarcSpec, has_domain, load, verify
+from tests.archives import URL, response, revisit
+from tests.indexes import LEGEND, index_of, write_zip, zipnum
 
 
 def payloads(dataset):
@@ -73,3 +73,34 @@ def test_what_is_no_package_is_named(members, warc, tmp_path):
         load(write_zip(tmp_path / "b.wacz", {"datapackage.json": "{}"}))
     with pytest.raises(ArchiveSparkError, match="is not a WACZ"):
         WaczSpec.from_files(warc(response()))
+
+
+@pytest.fixture
+def two_archives(warc):
+    """Their members, and the index of each."""
+    paths = [warc(response(URL + name, body=name.encode()), name=f"scratch/{name}.warc.gz") for name in "ab"]
+    return {f"archive/{path.name}": path.read_bytes() for path in paths}, [index_of(path) for path in paths]
+
+
+@pytest.mark.parametrize("listed", [0, 1])
+def test_archives_that_the_index_leaves_out_are_read_and_fail_verification(two_archives, tmp_path, listed):
+    archives, indexes = two_archives
+    path = write_zip(tmp_path / "a.wacz", archives | {"indexes/index.cdx": LEGEND + "".join(indexes[:listed])})
+    assert payloads(load(path)) == [b"a", b"b"]
+    with pytest.warns(ArchiveWarning):
+        assert [problem.filename for problem in verify(path).problems].count("b.warc.gz") == 1
+
+
+@pytest.mark.parametrize("extra", ["index.cdxj", "index.idx"], ids=["second form", "summary of a missing shard"])
+def test_a_package_has_each_capture_once_whatever_else_is_among_its_indexes(two_archives, tmp_path, extra):
+    archives, indexes = two_archives
+    content = zipnum(indexes, "gone.cdx.gz", 1, as_json=True)[0] if extra == "index.idx" else "".join(indexes)
+    members = archives | {"indexes/index.cdx": "".join(indexes), f"indexes/{extra}": content}
+    assert payloads(load(write_zip(tmp_path / "a.wacz", members))) == [b"a", b"b"]
+
+
+def test_namesakes_in_one_package_are_told_apart_by_their_folders(two_archives, tmp_path):
+    archives, indexes = two_archives
+    members = {name.replace(".warc", "/data.warc"): content for name, content in archives.items()}
+    members["indexes/index.cdx"] = "".join(indexes).replace(".warc", "/data.warc")
+    assert payloads(load(write_zip(tmp_path / "a.wacz", members))) == [b"a", b"b"]

@@ -214,3 +214,31 @@ def test_bad_input_is_named(indexed, tmp_path, monkeypatch, make, message):
 def test_specs_and_paths_in_a_list_are_one_collection(indexed, warc, tmp_path):
     spec = WarcSpec.from_files(cdx=indexed("x/data.warc.gz", "a"), warc=tmp_path / "x")
     assert payloads([spec, warc(page("b"), name="y/data.warc.gz")]) == [b"a", b"b"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda cdx, data: WarcSpec.from_files(cdx, data / "warcs"),
+        lambda cdx, data: WarcSpec.from_files(cdx, data),
+        lambda cdx, data: WarcSpec.from_files(cdx, data / "*/*.gz"),
+        lambda cdx, data: data,
+        lambda cdx, data: data / "*/*.gz",
+        lambda cdx, data: [WarcSpec.from_files(data), WarcSpec.from_files(cdx, data)],
+    ],
+    ids=range(6),
+)
+def test_the_folder_of_the_archives_is_never_replaced(indexed, tmp_path, source):
+    records = load(source(indexed("data/warcs/a.warc.gz", "a", cdx="all.cdxj"), tmp_path / "data"))
+    with pytest.raises(ArchiveSparkError, match="never replaced"):
+        records.save_as_json(f"{tmp_path}/data/warcs/", overwrite=True)
+    assert (tmp_path / "data/warcs/a.warc.gz").exists()
+    for _ in range(2):
+        records.save_as_json(f"{tmp_path}/data/results/", overwrite=True)
+
+
+def test_netarchivesuite_index_needs_no_legend(warc, tmp_path):
+    warc(page("a"), name="a.warc")
+    line = f"http://example.org/a 192.0.2.1 20200101000000 text/html 99 a.warc 0 {'0' * 32}\n"
+    (tmp_path / "a.cdx").write_text("@meta {}\n" + line)
+    assert payloads(tmp_path / "a.cdx") == [b"a"]
