@@ -11,7 +11,7 @@ _STATUS_LINE = re.compile(
 )
 # Browser-based crawlers have written the protocol's own name, such as `h2`, or none.
 _ODD_STATUS_LINE = re.compile(rb"((?:[A-Za-z][\w/.+-]{0,20} )?(\d{3})(?: .*)?\r?)(?=\n[\w-]+[ \t]*:)")
-_REQUEST_LINE = re.compile(rb"([A-Za-z]+ .*)()")
+_REQUEST_LINE = re.compile(rb"([\w/.-]+ .*)()")  # Some crawlers wrote a status line in its place.
 # Some early servers went straight on to the page, without the blank line.
 _HEAD_END = re.compile(rb"\n(?:\r*\n|(?=<)(?!.{0,500}\n(?:[\w-]++:.*+\n)++\r*\n))")
 _FIELD_LINES = re.compile(

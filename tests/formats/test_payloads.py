@@ -282,3 +282,8 @@ def test_placeholder_for_a_digest_leads_no_revisit_to_another_payload(warc, plac
     pages = [response(URL + name, body=name.encode(), warc=marks) for name in "ab"]
     records = asp.load(warc(*pages, revisit(URL + "c", warc=marks | target)))
     assert records.select("payload").to_polars()["payload"].to_list() == [b"a", b"b", b"b"]
+
+
+def test_request_that_begins_with_a_status_line_has_a_body_of_its_own(warc):
+    request = record("request", URL, "2020", http_head(), {"WARC-Payload-Digest": digest(b"")})
+    assert not asp.verify(warc(request, response())).problems
