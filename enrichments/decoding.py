@@ -21,6 +21,11 @@ class Decoded(NamedTuple):
     text: str
     kind: Kind
     encoding: str | None
+    source: bytes = b""
+
+    @property
+    def utf8(self) -> bytes:
+        return self.source if self.encoding == "utf-8" else self.text.encode(errors="replace")
 
 
 def is_binary(payload: bytes, content_type: str | None = None) -> bool:
@@ -55,7 +60,7 @@ def _decode(payload: bytes, content_type: str | None, url: str | None) -> Decode
     if is_binary(payload, content_type):
         return None
     encoding, text = html_to_unicode(content_type, payload, url=url)
-    return Decoded(text, kind_of(text, content_type), encoding)
+    return Decoded(text, kind_of(text, content_type), encoding, payload)
 
 
 def _decode_markup(value: str | bytes) -> Decoded | None:

@@ -40,7 +40,7 @@ def _parse_xml(markup: str) -> Node:
         return parse(markup)
 
 
-def _parse_decoded(decoded: Decoded) -> Node | None:
+def parse_decoded(decoded: Decoded) -> Node | None:
     if decoded.kind == "code":
         return None
     if decoded.kind == "xml":
@@ -50,11 +50,11 @@ def _parse_decoded(decoded: Decoded) -> Node | None:
 
 def _parse_payload(_text: str, decoded: Decoded) -> Node | None:
     """The parsed page. Null for binary payloads, scripts, style sheets and JSON."""
-    return _parse_decoded(decoded)
+    return parse_decoded(decoded)
 
 
 Document = enrichment((), of=(StringContent, DecodedPayload), dtype=str, export=markup_of)(_parse_payload)
-_Parsed = enrichment((), of=Payload, dtype=str, export=markup_of, adapt=as_decoded)(_parse_decoded)
+_Parsed = enrichment((), of=Payload, dtype=str, export=markup_of, adapt=as_decoded)(parse_decoded)
 
 
 def as_tree(source: Enrichment) -> Enrichment:
@@ -62,11 +62,6 @@ def as_tree(source: Enrichment) -> Enrichment:
     if source.export is markup_of:
         return source
     return Document if source.key in (Payload.key, StringContent.key) else _Parsed.of(source)
-
-
-def body_of(node: Node) -> Element | None:
-    """The `body` of a page, or the `frameset` that stands in its place."""
-    return node.find("body") or node.find("frameset")
 
 
 def plain_text(node: Node) -> str | None:

@@ -1,12 +1,25 @@
 """Elements of a page, their text and their attributes."""
 
+import re
 from dataclasses import fields, replace
 from functools import partial
 
 from archivespark_py.enrichments.base import Enrichment, enrichment
-from archivespark_py.enrichments.document import Document, Element, Node, as_tree, body_of, markup_of, parse, plain_text
-from archivespark_py.enrichments.text import visible_text
+from archivespark_py.enrichments.decoding import Decoded, DecodedPayload, StringContent
+from archivespark_py.enrichments.document import (
+    Document,
+    Element,
+    Node,
+    as_tree,
+    markup_of,
+    parse,
+    parse_decoded,
+    plain_text,
+)
+from archivespark_py.enrichments.text import text_of_markup, visible_text
 from archivespark_py.errors import ArchiveSparkError
+
+_END_OF_TITLE = re.compile("</(?i:title)>")
 
 of_page = partial(enrichment, of=Document, live=True, adapt=as_tree)
 
@@ -60,13 +73,25 @@ _Root = replace(
     doc="The markup of the page's `html` element. `Html(selector, index)` is another element; the first is 0.",
 )
 Html = Elements(**{field.name: getattr(_Root, field.name) for field in fields(_Root)})
-Body = of_page(("html", "body"), dtype=str, export=markup_of)(body_of)
 
 
-@enrichment("text", of=Body, live=True, adapt=as_tree)
-def HtmlText(node: Node) -> str:
+@enrichment(("html", "body"), of=(StringContent, DecodedPayload))
+def _UnparsedBody(_text: str, page: Decoded) -> Decoded | None:
+    return page if page.kind in ("html", "plain") else None
+
+
+def _as_readable(source: Enrichment) -> Enrichment:
+    return source if source is _UnparsedBody else as_tree(source)
+
+
+@enrichment("text", of=_UnparsedBody, live=True, adapt=_as_readable)
+def HtmlText(source: Node | Decoded) -> str:
     """The text that a reader sees, with one line for each block."""
-    return plain_text(node) or visible_text(node)
+    if not isinstance(source, Decoded):
+        return plain_text(source) or visible_text(source)
+    return (
+        source.text.replace("\r\n", "\n") if source.kind == "plain" else text_of_markup(source.utf8, with_title=False)
+    )
 
 
 def title_of(node: Node) -> str | None:
@@ -77,7 +102,15 @@ def title_of(node: Node) -> str | None:
     return (" ".join(title.text.split()) or None) if title else None
 
 
-Title = of_page(("html", "title", "text"), dtype=str)(title_of)
+@enrichment(("html", "title", "text"), of=(StringContent, DecodedPayload))
+def Title(text: str, page: Decoded) -> str | None:
+    """The page's title on one line; null if it is missing or empty."""
+    end = _END_OF_TITLE.search(text) if page.kind == "html" else None
+    # The first end tag is nearly always the right one, which spares parsing the rest.
+    if end and (title := title_of(parse(text[: end.end()]))):
+        return title
+    tree = parse_decoded(page)
+    return None if tree is None else title_of(tree)
 
 
 def _attribute(name: str, node: Node) -> str | None:

@@ -1,43 +1,33 @@
-"""The words that a reader sees in an element: blocks separate them, inline tags do not."""
+"""The words that a reader sees in markup: blocks separate them, inline tags do not."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 from functools import cache
-from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from archivespark_py.enrichments.tokens import LINE_END, PRE_ENDS, PRE_STARTS, WITHOUT_TEXT, without_tags
 
 if TYPE_CHECKING:
-    from turbohtml import Element, Node, PlainText
+    from turbohtml import Node
 
-# turbohtml's `to_text` knows these as blocks.
-_BLOCKS = (
-    "address article aside body dd details div dl dt figcaption figure footer h1 h2 h3 h4 h5 h6 "
-    "header hr html li main menu nav p pre section summary ul"
-)
-BLOCKS = frozenset(_BLOCKS.split())
-# It would run these together, number them, or pad them into a grid.
-_MORE_BLOCKS = (
-    "blockquote button caption center dialog dir fieldset form head hgroup legend listing marquee ol optgroup "
-    "option plaintext search select table tbody td textarea tfoot th thead title tr xmp"
-)
-MORE_BLOCKS = frozenset(_MORE_BLOCKS.split())
-# It would print what these hold: markup for browsers that lack frames, and the parts of a drawing.
-UNSEEN = frozenset({"iframe", "svg"})
-# It prints nothing of these.
-SKIPPED = frozenset({"datalist", "noembed", "noframes", "rp", "script", "style", "template"})
+_PREFORMATTED = re.compile(f"{PRE_STARTS}(.*?)(?={PRE_STARTS}|{PRE_ENDS}|\\Z)|{PRE_ENDS}", re.DOTALL)
 
-TO_PREPARE = MORE_BLOCKS | UNSEEN | {"pre"}
-WITHOUT_TEXT = UNSEEN | SKIPPED
-NOT_INLINE = BLOCKS | MORE_BLOCKS | WITHOUT_TEXT | {"br"}
+
+def text_of_markup(utf8: bytes, with_title: bool = True) -> str:
+    """One line for each block, without scripts, styles or empty lines."""
+    from turbohtml import unescape
+
+    text = without_tags(utf8, with_title).decode("utf-8-sig", "replace")
+    if PRE_STARTS[1] in text or PRE_ENDS[1] in text:
+        text = _PREFORMATTED.sub(lambda part: LINE_END + (part[1] or "").replace("\n", LINE_END), text)
+    return str(_white_space().sub(b"${*MARK}", unescape(text).encode()).strip().decode())
 
 
 def visible_text(node: Node) -> str:
-    """One line for each block, without scripts, styles or empty lines."""
-    with _prepared(node):
-        text = node.to_text(_layout())
-    if "\xa0" in text:
-        text = " ".join(filter(None, (part.strip(" ") for part in text.split("\xa0"))))
-    return "\n".join(filter(None, map(str.strip, text.split("\n"))))
+    """Likewise of a parsed page or element."""
+    tag = getattr(node, "tag", None)
+    if tag in ("script", "style"):  # asked for by name
+        return str(node.text.strip())
+    return text_of_markup((node.inner_html if tag in WITHOUT_TEXT else node.html).encode(errors="replace"))
 
 
 def one_line(node: Node) -> str:
@@ -52,45 +42,12 @@ def one_line(node: Node) -> str:
 
 
 @cache
-def _layout() -> PlainText:
-    from turbohtml import PlainText
+def _white_space() -> Any:
+    """A run with a line end in it becomes a line feed; any other, unless it is one space already, a space."""
+    import pcre2
 
-    return PlainText(layout="strict", bullet="")
-
-
-@contextmanager
-def _prepared(node: Node) -> Iterator[None]:
-    """Put the tree in the shape that `to_text` renders rightly, then put it back: others share it.
-
-    This takes less time than walking the tree in Python.
-    """
-    from turbohtml import Element
-
-    renamed: list[tuple[Element, str]] = []
-    added: list[Element] = []
-    try:
-        for element in list(node.iter_elements(TO_PREPARE, True)):
-            tag = element.tag
-            if tag in UNSEEN:
-                if element != node and element.text:
-                    added.append(element.wrap(Element("noembed")))
-            # Within `pre`, it would print scripts and ignore line breaks.
-            elif tag != "pre" or any(element.iter_elements(NOT_INLINE)):
-                renamed.append((element, tag))
-                element.tag = "div"
-        for block in _blocks_in_inline_elements(node):
-            added.append(Element("br"))
-            block.insert_after(added[-1])
-        yield
-    finally:
-        for element in added:
-            element.unwrap()
-        for element, tag in renamed:
-            element.tag = tag
-
-
-def _blocks_in_inline_elements(node: Node) -> list[Element]:
-    """`to_text` starts a line for these, but does not end it."""
-    blocks = list(node.iter_elements(BLOCKS))
-    inline = set(map(attrgetter("parent"), blocks)).difference(blocks, [node])
-    return [child for parent in inline for child in parent if getattr(child, "tag", None) in BLOCKS]
+    other = r"[\t-\r]|\xc2\xa0"
+    space = f"(?: |{other})"
+    return pcre2.compile(
+        f"{space}*+{LINE_END}(?:{LINE_END}|{space})*+(*:\n)|(?: {space}|{other}){space}*+(*: )".encode()
+    )

@@ -13,6 +13,7 @@ from archivespark_py.errors import ArchiveSparkError, RecordError
 from archivespark_py.specs.base import Capture
 
 _MISSING = object()
+_AHEAD_BYTES, _AHEAD_ROWS = 2 << 20, 32
 _PLAIN = (bytes, str, bool, int, float)
 
 
@@ -83,7 +84,7 @@ class Session:
         """Compute row by row, and let go of payloads and trees as soon as no twin and no later round needs them."""
         seconds = self.batch.limits.seconds
         first: _Row | None = None
-        for row in self._with_records(rows, keep) if fetch else rows:
+        for row in self._read_ahead(self._with_records(rows, keep), targets) if fetch else rows:
             if first and row.twin is not first:
                 _trim(first, keep)
             first = row.twin or row
@@ -95,6 +96,21 @@ class Session:
                 _trim(row, keep)
         if first:
             _trim(first, keep)
+
+    def _read_ahead(self, rows: Iterator[_Row], targets: Sequence[int]) -> Iterator[_Row]:
+        """Parsing a page empties the processor's caches, so records are read and unpacked several at a time."""
+        ungated = self.program.needed_for(targets, (at for at, node in enumerate(self.nodes) if node.kind == "gate"))
+        unpacking = [at for at in sorted(ungated) if self.nodes[at].inputs == (RECORD,) and not self._is_batch(at)]
+        some: list[_Row] = []
+        size = 0
+        for row in rows:
+            some.append(row)
+            working_on(row.position, self.batch.limits.seconds)
+            size += sum(len(value) for at in unpacking if isinstance(value := self._value(row, at), bytes | str))
+            if size > _AHEAD_BYTES or len(some) >= _AHEAD_ROWS:
+                yield from some
+                some, size = [], 0
+        yield from some
 
     def _with_records(self, rows: Sequence[_Row], keep: set[int]) -> Iterator[_Row]:
         assert self.batch.reader

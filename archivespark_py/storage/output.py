@@ -54,6 +54,8 @@ def _check_replaceable(target: str, name: str, overwrite: bool, inputs: Iterable
         protected = next((f"{what}, or holds it" for path, what in held.items() if _holds(target, path)), None)
     else:
         protected = None if os.path.isfile(target) else "no ordinary file"
+        if not protected and any(os.path.isfile(path) and os.path.samefile(path, target) for path in inputs):
+            protected = "an input of this run"
     if protected:
         raise ArchiveSparkError(f"'{name}' is {protected}, so it is never replaced. Choose another name.")
     if not overwrite:

@@ -6,12 +6,12 @@ from typing import Any
 
 from turbohtml import CData, Document, Element, Node, Text
 
-from archivespark_py.enrichments.text import BLOCKS, MORE_BLOCKS, SKIPPED, UNSEEN
+from archivespark_py.enrichments.tokens import BLOCKS, WITHOUT_TEXT
 
 BOX, LIST, LINK, BREAK, SKIP, INLINE = range(6)
 ROLES = (
-    dict.fromkeys([*BLOCKS, *MORE_BLOCKS, "noscript"], BOX)
-    | dict.fromkeys([*SKIPPED, *UNSEEN, "head", "title", "rt", "annotation"], SKIP)
+    dict.fromkeys([*BLOCKS, "noscript"], BOX)
+    | dict.fromkeys([*WITHOUT_TEXT, "head", "title", "rt", "annotation"], SKIP)
     | dict.fromkeys(["audio", "video", "canvas", "button", "select", "textarea", "img", "input", "meta", "link"], SKIP)
     | {"ul": LIST, "a": LINK, "br": BREAK, "hr": BREAK}
 )

@@ -187,9 +187,49 @@ def test_changes_by_digest_and_by_text(history):
         (lambda pages: pages.explode("url"), "list columns"),
         (lambda pages: pages.select("url", "url"), "named 'url'"),
         (lambda pages: pages.sample(1.5), "fraction"),
+        (lambda pages: pages.filter(HtmlText == "x"), "use its .col"),
+        (lambda pages: pages.discard(col("length")), "not true or false"),
+        (lambda pages: pages.enrich(Title.map("x", len), Title.map("x", str.upper)), "Two enrichments"),
+        (lambda pages: pages.filter(col("timestamp") > 2008).count(), "has_date"),
         (lambda pages: pages.filter(col("url").cast(int) > 1).count(), "expression failed"),
     ],
 )
 def test_mistake_is_named(pages, mistake, message):
     with pytest.raises(asp.ArchiveSparkError, match=message):
         mistake(pages)
+
+
+def test_selectors_under_a_window_mean_the_visible_columns(pages):
+    numbers = pages.select("host", "status", "year")
+    window = pl.selectors.numeric().max().over("host")
+
+    assert numbers.with_columns(window).to_polars().equals(numbers.to_polars().with_columns(window))
+
+
+def test_exploded_enrichment_stands_for_its_elements(pages):
+    texts = HtmlText.of_each(Html.all("a"))
+
+    assert pages.enrich(texts).explode(texts).map_values(texts) == ["x", "y"]
+
+
+def test_predicate_used_twice_sees_its_column_as_it_then_is(pages):
+    found = asp.has_content("One", column="x")
+    twice = pages.head(1).with_columns(x="title").with_columns(a=found).with_columns(x="url").with_columns(b=found)
+
+    assert twice.select("a", "b").to_polars().rows() == [(True, False)]
+
+
+def test_join_loses_no_column_to_a_name_that_it_makes(pages):
+    right = pl.DataFrame({"year": [2008], "title": ["mine"], "title_right": ["other"]})
+
+    assert pages.select("url").join(right, on="year").to_polars().row(0)[1:] == ("mine", "other")
+
+
+def test_drop_rename_and_unnest(pages):
+    links = pages.select("year", "mime", "links").explode("links").unnest("links").drop("mime").rename({"url": "to"})
+
+    assert links.to_polars().row(0, named=True) == {"year": 2008, "to": "http://a.org/x", "text": "x"}
+
+
+def test_aggregate_of_a_python_function_is_one_row(pages):
+    assert pages.select(col("year").map_batches(lambda years: years % 2, pl.Int32).sum()).to_polars().item() == 2

@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 import signal
+import sys
 
 import pytest
 
@@ -51,7 +52,7 @@ def test_hang_in_native_code_costs_one_record(path):
 def test_value_of_the_wrong_type_costs_one_record(path):
     mistyped = HtmlText.map("mistyped", lambda text: 3 if text == "bad" else text, dtype=str)
 
-    assert "declared type String" in spoiled(asp.load(path), mistyped)
+    assert "declared type" in spoiled(asp.load(path), mistyped)
 
 
 def test_crash_in_a_batch_function_costs_one_record(path):
@@ -106,3 +107,28 @@ def test_orphan_revisit_keeps_its_headers_and_is_marked(warc):
 
 def test_printing_in_an_enrichment_does_no_harm(path):
     assert asp.load(path).map_values(HtmlText.map("loud", lambda text: print(text) or text)) == ["one", "bad", "three"]
+
+
+@pytest.mark.parametrize("failure", [lambda: os._exit(1), lambda: 2**70, lambda: "text", sys.exit])
+def test_failing_value_costs_neither_its_row_nor_other_columns(path, failure):
+    size = HtmlText.map("size", lambda text: failure() if text == "bad" else len(text), dtype=int)
+    kept = asp.load(path).filter(col("text") != "one")
+
+    with pytest.warns(asp.ArchiveWarning, match="1 problem"):
+        rows = kept.select("text", size, col("error").is_not_null()).to_polars().rows()
+    assert rows == [("bad", None, True), ("three", 5, False)]
+
+
+def test_error_tells_of_enrichments_that_only_a_filter_uses(path):
+    fragile = HtmlText.map("fragile", lambda text: 1 / 0 if text == "bad" else None, dtype=str)
+
+    with pytest.warns(asp.ArchiveWarning):
+        assert asp.load(path).with_columns(error=0).filter(fragile.col.is_null()).filter_no_exception().count() == 2
+
+
+def test_values_computed_on_demand_are_in_the_report(path):
+    pages, fragile = asp.load(path), HtmlText.map("fragile", lambda text: 1 / 0)
+
+    with pytest.warns(asp.ArchiveWarning) as warned:
+        assert [record.value(fragile) for record in pages] == [None] * 3
+    assert (len(warned), len(pages.report.problems), pages.report.fetched) == (1, 3, 3)

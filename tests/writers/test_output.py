@@ -62,9 +62,10 @@ def test_existing_output_is_kept_unless_replaced_whole(pages, tmp_path):
     assert pages.save_as_json(out, overwrite=True).written == len(out.read_text().splitlines()) == 100
 
 
-def test_output_never_replaces_the_folder_of_its_input(pages, tmp_path):
-    with pytest.raises(asp.ArchiveSparkError):
-        pages.save_as_json(f"{tmp_path}/", overwrite=True)
+def test_output_never_replaces_its_input(pages, tmp_path):
+    for target in (f"{tmp_path}/", tmp_path / "crawl.warc.gz"):
+        with pytest.raises(asp.ArchiveSparkError, match="never replaced"):
+            pages.save_as_cdx(target, overwrite=True)
     assert pages.count() == 100
 
 
