@@ -10,7 +10,8 @@ from typing import Any
 _BLOCKS = (
     "address article aside blockquote body button caption center dd details dialog dir div dl dt fieldset figcaption "
     "figure footer form h1 h2 h3 h4 h5 h6 head header hgroup hr html legend li listing main marquee menu nav ol "
-    "optgroup option p plaintext pre search section select summary table tbody td textarea tfoot th thead title tr ul xmp"
+    "optgroup option p plaintext pre search section select summary table tbody td textarea tfoot th thead title tr "
+    "ul xmp"
 )
 BLOCKS = frozenset(_BLOCKS.split())
 WITHOUT_TEXT = frozenset({"datalist", "iframe", "noembed", "noframes", "rp", "script", "style", "svg", "template"})
