@@ -9,28 +9,25 @@ import polars as pl
 from archivespark_py.columns import ORIGINAL
 from archivespark_py.dataset.scope import Scope
 from archivespark_py.notebook.plain import byte_size
-from archivespark_py.plan.planner import Operation, Pass, plan
+from archivespark_py.plan.planner import Operation, Pass, operations_in, plan, written_steps
 from archivespark_py.plan.query import Query
+from archivespark_py.plan.row_steps import Derive
 from archivespark_py.plan.slots import Slot, new_id
-from archivespark_py.plan.steps import Compute, Derive, Join, Step, Transform
+from archivespark_py.plan.steps import Join, Transform
 
 _LOCATION = ("filename", "offset", "length")
 
 
 def explanation(query: Query, scope: Scope, collect: Callable[[Query], pl.DataFrame]) -> str:
     planned = plan(query)
-    stages = planned.stages
-    split = next(
-        (at for at, stage in enumerate(stages) if isinstance(stage, Pass) and stage.reads_records), len(stages)
-    )
+    stages, split = planned.stages, planned.first_read
     lines = [f"Phase 1: {'cached rows' if query.stored else f'the index of {query.spec!r}'}", *_steps(stages[:split])]
-    index_steps = tuple(work for work in _work(stages[:split]) if isinstance(work, Step) and type(work) is not Derive)
-    reads = split < len(stages)
+    index_steps, reads = written_steps(stages[:split]), split is not None
     count, size, originals, unsized = collect(_cost(replace(query, steps=index_steps), reads)).row(0)
     lines.append(f"  gives {count:,} {'captures' if reads or scope.captures else 'rows'}")
-    if not reads and any(map(_right_side, _work(stages))):
+    if not reads and any(map(_right_side, index_steps)):
         return "\n".join([*lines, "Phase 2: only for the right side of a join; explain that dataset for its cost"])
-    if not reads:
+    if split is None:
         return "\n".join([*lines, "Phase 2: not needed; no archive is opened (0 captures, 0 bytes)"])
     cost = f"  reads {'at most ' * planned.stops_early(split)}{count:,} captures"
     cost += f" and {originals:,} originals of revisits" * bool(originals) + f", {size:,} bytes ({byte_size(size)})"
@@ -39,19 +36,14 @@ def explanation(query: Query, scope: Scope, collect: Callable[[Query], pl.DataFr
     return "\n".join([*lines, "Phase 2: the records, each read once", cost, *_steps(stages[split:])])
 
 
-def _work(stages: Sequence[Operation | Pass]) -> list[object]:
-    return [one.work for stage in stages for one in (stage.operations if isinstance(stage, Pass) else [stage])]
-
-
 def _steps(stages: Sequence[Operation | Pass]) -> list[str]:
-    shown = [work for work in _work(stages) if isinstance(work, Compute) or not isinstance(work, Derive)]
+    shown = [operation.work for operation in operations_in(stages) if type(operation.work) is not Derive]
     return [f"  {work}" + _right_side(work) for work in shown]
 
 
 def _right_side(work: object) -> str:
     if isinstance(work, Join) and isinstance(work.right, Query):
-        passes = (stage for stage in plan(work.right).stages if isinstance(stage, Pass))
-        return ", whose right side reads records of its own" * any(stage.reads_records for stage in passes)
+        return ", whose right side reads records of its own" * (plan(work.right).first_read is not None)
     return ""
 
 

@@ -18,6 +18,7 @@ from archivespark_py.index.revisits import LOOKUP_COLUMNS
 from archivespark_py.index.scan import Bounds
 from archivespark_py.plan.expressions import is_row_wise, pin_selectors, polars_reason
 from archivespark_py.plan.query import capture_slots
+from archivespark_py.plan.row_steps import Compute
 from archivespark_py.plan.slots import (
     CAPTURE,
     Cost,
@@ -30,7 +31,7 @@ from archivespark_py.plan.slots import (
     new_id,
     with_inputs,
 )
-from archivespark_py.plan.steps import Compute, Order, Slots
+from archivespark_py.plan.steps import Order, Slots
 from archivespark_py.plan.types import dtype_of
 from archivespark_py.specs.base import DataSpec
 

@@ -14,8 +14,9 @@ from archivespark_py.enrichments.base import as_enrichment
 from archivespark_py.enrichments.comparisons import is_not_empty, is_true
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.expressions import conjuncts
+from archivespark_py.plan.row_steps import Filter
 from archivespark_py.plan.sampling import below_fraction, sample_rank
-from archivespark_py.plan.steps import Filter, Head, Pick, ascending
+from archivespark_py.plan.steps import Head, Pick, ascending
 from archivespark_py.predicates import valid_page
 
 type Condition = pl.Expr | str

@@ -14,8 +14,9 @@ from archivespark_py.enrichments.base import Enrichment
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.expressions import keeps_length
 from archivespark_py.plan.query import Query, Stored
+from archivespark_py.plan.row_steps import Explode
 from archivespark_py.plan.slots import Slot, named, new_id, with_inputs
-from archivespark_py.plan.steps import Aggregate, Explode, Join, JoinKind, Sort, Transform
+from archivespark_py.plan.steps import Aggregate, Join, JoinKind, Sort, Transform
 
 type Values = Value | Iterable[Value]
 

@@ -14,8 +14,9 @@ from archivespark_py.enrichments.base import enrichment
 from archivespark_py.enrichments.comparisons import difference
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.formats.digests import EMPTY_DIGESTS
+from archivespark_py.plan.row_steps import Filter
 from archivespark_py.plan.slots import Slot, new_id
-from archivespark_py.plan.steps import Filter, Pick, Slots, Window, ascending
+from archivespark_py.plan.steps import Pick, Slots, Window, ascending
 
 type By = Value | Iterable[Value] | None
 

@@ -1,12 +1,12 @@
 """Cuts an output's query where its work can be kept: after the steps that look at each record on its own."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from archivespark_py.plan.planner import Operation, Pass, plan
+from archivespark_py.plan.planner import operations_in, plan, written_steps
 from archivespark_py.plan.query import Query, capture_slots
+from archivespark_py.plan.row_steps import Filter
 from archivespark_py.plan.slots import Original, Slot, with_inputs
-from archivespark_py.plan.steps import Derive, Filter, Join, Kind, Pick, Sort, Step
+from archivespark_py.plan.steps import Join, Kind, Pick, Sort, Step
 
 type Steps = tuple[Step, ...]
 
@@ -34,13 +34,12 @@ class Phases:
 def phases_of(query: Query) -> Phases | None:
     """None if there is nothing to keep: the query reads no record or only its first few, or reshapes the index."""
     planned = plan(query)
-    stages = planned.stages
-    first = next((at for at, stage in enumerate(stages) if isinstance(stage, Pass) and stage.reads_records), None)
+    stages, first = planned.stages, planned.first_read
     if first is None or query.stored or planned.stops_early(first):
         return None
-    before, after = _operations(stages[:first]), _operations(stages[first:])
+    before, after = operations_in(stages[:first]), operations_in(stages[first:])
     cut = next((at for at, one in enumerate(after) if _looks_across(one.work)), len(after))
-    choosing, each, across = _steps(before), _steps(after[:cut]), _steps(after[cut:])
+    choosing, each, across = written_steps(before), written_steps(after[:cut]), written_steps(after[cut:])
     # Parts are in the order of the archives, so an order that the index phase gave must be given again.
     resorting = tuple(step for step in choosing if isinstance(step, Sort))[-1:]
     while choosing and isinstance(choosing[-1], Sort):
@@ -55,20 +54,6 @@ def phases_of(query: Query) -> Phases | None:
         return None
     looked_up = tuple(slot for slot in used.values() if isinstance(slot, Original))
     return Phases(query, choosing, each, kept, (*resorting, *across), looked_up)
-
-
-def planned_steps(query: Query) -> Steps:
-    """In the order in which they run."""
-    return _steps(_operations(plan(query).stages))
-
-
-def _operations(stages: Iterable[Operation | Pass]) -> list[Operation]:
-    return [one for stage in stages for one in (stage.operations if isinstance(stage, Pass) else [stage])]
-
-
-def _steps(operations: Sequence[Operation]) -> Steps:
-    """Without those that the planner adds."""
-    return tuple(one.work for one in operations if isinstance(one.work, Step) and type(one.work) is not Derive)
 
 
 def _looks_across(work: object) -> bool:

@@ -91,7 +91,7 @@ def _installed(name: str) -> dict[str, str]:
 
 
 def _models(queries: Iterable[Query]) -> Iterator[tuple[str, str]]:
-    read = [slot for one in queries for slot in (*one.outputs.values(), *(s for step in one.steps for s in step.reads))]
+    read = [slot for query in queries for slot in query.reads]
     pending = [slot.enrichment for slot in with_inputs(read) if isinstance(slot, Enriched)]
     while pending:
         enrichment = pending.pop()

@@ -11,10 +11,10 @@ from archivespark_py.engines.run import Run
 from archivespark_py.errors import ArchiveWarning
 from archivespark_py.jobs.ledger import PartFile, Written
 from archivespark_py.jobs.outputs import Output
-from archivespark_py.jobs.phases import planned_steps
 from archivespark_py.jobs.publishing import Files, Finished
 from archivespark_py.jobs.tallies import Kept, Tallied, labels
 from archivespark_py.jobs.targets import Target
+from archivespark_py.plan.planner import plan, written_steps
 from archivespark_py.plan.query import Query
 
 
@@ -41,7 +41,7 @@ def from_parts(target: Target, parts: Sequence[PartFile], folder: Path, run: Run
 
 def in_one_go(output: Output, engine: Engine, run: Run) -> Result:
     """For an output that has no parts to keep."""
-    return _saved(output, replace(output.query, steps=planned_steps(output.query)), engine, run)
+    return _saved(output, replace(output.query, steps=written_steps(plan(output.query).stages)), engine, run)
 
 
 def _saved(output: Output, query: Query, engine: Engine, run: Run) -> Result:

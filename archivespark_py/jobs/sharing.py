@@ -9,8 +9,8 @@ from archivespark_py.engines.program import only_if
 from archivespark_py.enrichments.base import Column, Enrichment
 from archivespark_py.jobs.phases import Phases
 from archivespark_py.plan.query import capture_slots
+from archivespark_py.plan.row_steps import Filter
 from archivespark_py.plan.slots import Enriched, Formula, Slot, formula_on, new_id, with_inputs
-from archivespark_py.plan.steps import Filter
 
 
 class SharedRead:

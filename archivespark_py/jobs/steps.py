@@ -52,8 +52,7 @@ def with_steps(dataset: Dataset, table: Table, prefix: str, job: Job, names: Nam
 
 def _rehearse(dataset: Dataset) -> None:
     """Polars notices some mistakes, such as text compared with a number, only when it runs. No rows are needed."""
-    query = dataset._query
-    for slot in with_inputs([*query.outputs.values(), *(slot for step in query.steps for slot in step.reads)]):
+    for slot in with_inputs(dataset._query.reads):
         schema = {source.id: source.dtype for source in slot.inputs if source.dtype is not None}
         is_typed = all(source.id in schema for source in slot.inputs)
         if isinstance(slot, Formula) and not slot.ours and is_typed and is_row_wise(slot.expression):

@@ -13,8 +13,9 @@ from archivespark_py.engines.base import Engine
 from archivespark_py.engines.local import LocalEngine
 from archivespark_py.engines.run import Run
 from archivespark_py.plan.query import Query
+from archivespark_py.plan.row_steps import Derive, Filter
 from archivespark_py.plan.slots import Cost, highest_cost
-from archivespark_py.plan.steps import Derive, Filter, Kind, Slots, Sort, Step, Window
+from archivespark_py.plan.steps import Kind, Slots, Sort, Step, Window
 
 INDEX_ROWS = "rows read from the index"
 

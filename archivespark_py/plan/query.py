@@ -34,6 +34,11 @@ class Query:
     steps: tuple[Step, ...] = ()
     stored: Stored | None = None
 
+    @property
+    def reads(self) -> list[Slot]:
+        """The outputs, and what the steps read."""
+        return [*self.outputs.values(), *(slot for step in self.steps for slot in step.reads)]
+
     def then(self, *steps: Step) -> Query:
         return replace(self, steps=(*self.steps, *steps))
 

@@ -101,6 +101,14 @@ def named(slots: Mapping[str, Slot]) -> list[pl.Expr]:
     return [slot.column.alias(name) for name, slot in slots.items()]
 
 
+def ids_of(slots: Iterable[Slot]) -> list[str]:
+    return list(dict.fromkeys(slot.id for slot in slots))
+
+
+def labels_of(slots: Iterable[Slot]) -> str:
+    return ", ".join(slot.label for slot in slots)
+
+
 def highest_cost(slots: Iterable[Slot]) -> Cost:
     return max((slot.cost for slot in slots), default=Cost.INDEX)
 

@@ -1,4 +1,7 @@
-"""The steps of a plan. Each is written once, as a function on a Polars frame, and both engines run it."""
+"""What a step is, and the steps that order, choose, group or join rows. Those on one row are in `row_steps`.
+
+Each is written once, as a function on a Polars frame, and both engines run it.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -8,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import polars as pl
 
-from archivespark_py.plan.slots import Enriched, Formula, Original, Slot, named
+from archivespark_py.plan.slots import Enriched, Original, Slot, ids_of, labels_of, named
 
 if TYPE_CHECKING:
     from archivespark_py.plan.query import Query
@@ -44,10 +47,6 @@ class Step(ABC):
     def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame: ...
 
 
-def _ids(slots: Slots) -> list[str]:
-    return list(dict.fromkeys(slot.id for slot in slots))
-
-
 def ascending(slots: Slots) -> Order:
     return tuple((slot, False) for slot in slots)
 
@@ -58,85 +57,6 @@ def _sorted(frame: pl.LazyFrame, order: Order) -> pl.LazyFrame:
     for slot, descending in order:
         keys.setdefault(slot.id, descending)
     return frame.sort(list(keys), descending=list(keys.values()), nulls_last=True, maintain_order=True)
-
-
-def _labels(slots: Slots) -> str:
-    return ", ".join(slot.label for slot in slots)
-
-
-@dataclass(frozen=True, eq=False)
-class Filter(Step):
-    """`origin` is shared by the parts of one `a & b`, which see the same rows and so may run in any order."""
-
-    kind = Kind.ROW_WISE
-    condition: Slot
-    origin: object
-
-    @property
-    def reads(self) -> Slots:
-        return (self.condition,)
-
-    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        return frame.filter(self.condition.column.cast(pl.Boolean))
-
-    def __str__(self) -> str:
-        return f"filter {self.condition.label}"
-
-
-@dataclass(frozen=True, eq=False)
-class Explode(Step):
-    """One row per element of the `lists`; `position` numbers them within their row."""
-
-    kind = Kind.ROW_WISE
-    lists: Slots
-    elements: Slots
-    position: Slot
-
-    @property
-    def reads(self) -> Slots:
-        return self.lists
-
-    @property
-    def makes(self) -> Slots:
-        return (*self.elements, self.position)
-
-    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        if any(slot.dtype is None for slot in self.lists):  # with no value to tell it by, a list has the type Null
-            schema = frame.collect_schema()
-            frame = frame.cast({slot.id: pl.List(pl.Null) for slot in self.lists if schema[slot.id] == pl.Null})
-        copies = {element.id: source for element, source in zip(self.elements, self.lists, strict=True)}
-        positions = pl.int_ranges(self.lists[0].column.list.len()).alias(self.position.id)
-        return frame.with_columns(*named(copies), positions).explode(_ids(self.makes), keep_nulls=False)
-
-    def __str__(self) -> str:
-        return f"explode {_labels(self.lists)}"
-
-
-@dataclass(frozen=True, eq=False)
-class Derive(Step):
-    kind = Kind.ROW_WISE
-    formula: Formula
-
-    @property
-    def reads(self) -> Slots:
-        return self.formula.inputs
-
-    @property
-    def makes(self) -> Slots:
-        return (self.formula,)
-
-    def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        return self.formula.add_to(frame)
-
-
-@dataclass(frozen=True, eq=False)
-class Compute(Derive):
-    """A formula that needs other rows, and so runs where it was written."""
-
-    kind = Kind.WHOLE
-
-    def __str__(self) -> str:
-        return f"compute {self.formula.label} over all rows"
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +79,7 @@ class Sort(Step):
         return _sorted(frame, self.order)
 
     def __str__(self) -> str:
-        return f"sort by {_labels(self.reads[: len(self.by)])}"
+        return f"sort by {labels_of(self.reads[: len(self.by)])}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,14 +118,14 @@ class Pick(Step):
         if not self.keys:
             chosen = ranked.head(int(self.size)).select(_PLACE)
         elif isinstance(self.size, int) and self.size == 1:
-            chosen = ranked.group_by(_ids(self.keys)).agg(pl.first(_PLACE)).select(_PLACE)
+            chosen = ranked.group_by(ids_of(self.keys)).agg(pl.first(_PLACE)).select(_PLACE)
         else:
             size = self.size if isinstance(self.size, int) else (pl.len() * self.size).round(9).ceil().cast(pl.Int64)
-            chosen = ranked.group_by(_ids(self.keys)).agg(pl.col(_PLACE).head(size)).select(_PLACE).explode(_PLACE)
+            chosen = ranked.group_by(ids_of(self.keys)).agg(pl.col(_PLACE).head(size)).select(_PLACE).explode(_PLACE)
         return numbered.join(chosen, on=_PLACE, how="semi", maintain_order="left").drop(_PLACE)
 
     def __str__(self) -> str:
-        return self.name + (f" per {_labels(self.keys)}" if self.keys else "")
+        return self.name + (f" per {labels_of(self.keys)}" if self.keys else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,11 +149,11 @@ class Window(Step):
 
     def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         return frame.with_columns(
-            self.expression.over(_ids(self.keys), order_by=_ids(self.order)).alias(self.result.id)
+            self.expression.over(ids_of(self.keys), order_by=ids_of(self.order)).alias(self.result.id)
         )
 
     def __str__(self) -> str:
-        return f"{self.result.label} per {_labels(self.keys)}"
+        return f"{self.result.label} per {labels_of(self.keys)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -261,7 +181,7 @@ class Aggregate(Step):
         return grouped.rename({name: slot.id for name, slot in self.values.items()}).sort(*keys, nulls_last=True)
 
     def __str__(self) -> str:
-        return f"group by {_labels(self.keys)}"
+        return f"group by {labels_of(self.keys)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -319,7 +239,7 @@ class Join(Step):
         )
 
     def __str__(self) -> str:
-        return f"{self.how} join on {_labels(self.keys)}"
+        return f"{self.how} join on {labels_of(self.keys)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -338,7 +258,7 @@ class Enrich:
         return (*self.captures, *self.columns)
 
     def __str__(self) -> str:
-        return f"compute {_labels(self.makes)}"
+        return f"compute {labels_of(self.makes)}"
 
 
 @dataclass(frozen=True, eq=False)
