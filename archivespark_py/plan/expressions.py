@@ -174,4 +174,6 @@ def _rewritten(node: Tree, rule: Callable[[str, Tree], Tree | None]) -> Tree:
         return node
     if len(node) == 1 and (replacement := rule(*next(iter(node.items())))) is not None:
         return replacement
-    return {key: child if key == "function" else _rewritten(child, rule) for key, child in node.items()}
+    # Beside "input", "function" names what is called. In a window, it is an expression like any other.
+    name = "function" if "input" in node else None
+    return {key: child if key == name else _rewritten(child, rule) for key, child in node.items()}
