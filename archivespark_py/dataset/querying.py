@@ -16,12 +16,10 @@ class Querying(Selecting):
         Example:
             records.sql("SELECT domain, count(*) FROM records WHERE title ILIKE '%radio%' GROUP BY 1")
         """
-        from archivespark_py.dataset.sql.names import resolved
-        from archivespark_py.dataset.sql.steps import as_steps
+        from archivespark_py.dataset.sql.steps import queried
         from archivespark_py.dataset.sql.syntax import parsed, within_depth
 
         with within_depth():
-            tree, named = resolved(parsed(query), self._scope, self._query.spec.table_names)
-            result = as_steps(tree, self.with_columns(named))
+            result = queried(parsed(query), self)
         scope = result._scope
         return self._derived(result._query, Scope(scope.visible, identity=scope.identity, order=scope.order))

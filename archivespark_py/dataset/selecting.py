@@ -43,7 +43,7 @@ class Selecting(Shaping):
         given = []
         for condition in flattened(conditions):
             if isinstance(condition, str):
-                from archivespark_py.dataset.sql.conditions import conditions_in
+                from archivespark_py.dataset.sql.clauses import conditions_in
 
                 rows, parts = conditions_in(condition, rows)
                 given += parts

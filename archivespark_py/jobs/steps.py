@@ -36,7 +36,7 @@ def with_steps(dataset: Dataset, table: Table, prefix: str, job: Job, names: Nam
         "one_per": lambda rows, period: rows.one_per(period),
         "explode": lambda rows, value: rows.explode(as_list(value)),
         "sql": lambda rows, query: rows.sql(job.parameters.in_sql(query)),
-        "select": lambda rows, value: rows.select([_column(rows, text) for text in sql(value)]),
+        "select": lambda rows, value: _selected(rows, sql(value)),
         "distinct": lambda rows, value: rows.distinct([] if value is True else as_list(value)),
         "sample": lambda rows, size: rows.sample(size, seed=table.get("seed", job.settings.get("seed", 0))),
         "sort": lambda rows, value: _sorted(rows, sql(value)),
@@ -87,17 +87,32 @@ def _through_function(dataset: Dataset, name: str, job: Job, names: Names) -> Da
     return result
 
 
-def _column(dataset: Dataset, text: str) -> pl.Expr:
-    """A column's name, which may hold dots and spaces, or else SQL such as `length(text) AS size`."""
-    if text == "*" or text in dataset._scope.names:
-        return pl.col(text)
-    # SQL would take `url title` for the URL under another name.
-    if len(words := re.split(r"[\s,;]+", text.strip())) > 1 and set(words) <= set(dataset._scope.names):
-        raise ArchiveSparkError(f"'{text}' is several columns. Write a list: {json.dumps(words)}.")
-    with explained():
-        return pl.sql_expr(text)
+def _selected(dataset: Dataset, texts: list[str]) -> Dataset:
+    """Bare names spare the import of the SQL parser."""
+    if set(texts) <= {"*", *dataset._scope.names}:
+        return dataset.select(texts)
+    from archivespark_py.dataset.sql.clauses import selected
+
+    return selected(dataset, [_as_sql(dataset, text) for text in texts])
 
 
 def _sorted(dataset: Dataset, texts: list[str]) -> Dataset:
-    keys = [_column(dataset, re.sub(r"(?i)\s+(asc|desc)\s*$", "", text)) for text in texts]
-    return dataset.sort(keys, descending=[bool(re.search(r"(?i)\sdesc\s*$", text)) for text in texts])
+    keys = [re.sub(r"(?i)\s+(asc|desc)\s*$", "", text) for text in texts]
+    directions = [text.removeprefix(key) for text, key in zip(texts, keys, strict=True)]
+    if set(keys) <= {"*", *dataset._scope.names}:
+        return dataset.sort(keys, descending=["desc" in direction.lower() for direction in directions])
+    from archivespark_py.dataset.sql.clauses import ordered
+
+    return ordered(
+        dataset, [_as_sql(dataset, key) + direction for key, direction in zip(keys, directions, strict=True)]
+    )
+
+
+def _as_sql(dataset: Dataset, text: str) -> str:
+    """A column's name needs no quotes in a job, even one with dots or spaces."""
+    if text in dataset._scope.names:
+        return '"' + text.replace('"', '""') + '"'
+    # SQL would take `url title` for the URL under another name.
+    if len(words := re.split(r"[\s,;]+", text.strip())) > 1 and set(words) <= set(dataset._scope.names):
+        raise ArchiveSparkError(f"'{text}' is several columns. Write a list: {json.dumps(words)}.")
+    return text

@@ -1,3 +1,4 @@
+import json
 import re
 from textwrap import dedent
 
@@ -35,6 +36,9 @@ SOURCE, OUTPUT = "source = 'crawl'\n", "[[output]]\npath = 'pages/'\n"
         (SOURCE + OUTPUT + "latest = true\nearliest = true", "output[1].earliest", "one of the two"),
         (SOURCE + OUTPUT + "select = 'url title'", "output[1].select", '["url", "title"]'),
         (SOURCE + OUTPUT + "select = 'url, title'", "output[1].select", '["url", "title"]'),
+        (SOURCE + OUTPUT + "select = 'lower(titel)'", "output[1].select", "Did you mean 'title'"),
+        (SOURCE + OUTPUT + "select = 'DISTINCT url'", "output[1].select", "whole query"),
+        (SOURCE + OUTPUT + "sort = 'url LIMIT 1'", "output[1].sort", "whole query"),
         (SOURCE + "[[output]]\npath = '.job.work/a.csv'", "output[1].path", "work folder"),
         (OUTPUT + SOURCE, "output[1].source", "above the first [[output]]"),
         (SOURCE + "[[output]]\nformat = 'csv'", "output[1].path", "missing"),
@@ -161,6 +165,35 @@ def test_a_seed_at_the_top_serves_an_outputs_sample(project):
     project.archive("a", *map(str, range(20)))
     project.run(f"{SOURCE}seed = 5\n{OUTPUT}select = ['url', 'title']\nsample = 4")
     assert project.titles() == load(project.folder / "crawl").sample(4, seed=5).map_values("title")
+
+
+def test_select_and_sort_are_read_as_in_a_whole_query(project):
+    project.archive("a", project.page("old", "2019"), project.page("new", "2021"), response(body=b"<p>untitled"))
+    outputs = ["TITLE", "year / 2 AS half", "status = '200' AS ok", "datetime >= '2021-01-01' AS late"]
+    project.run(f"{SOURCE}{OUTPUT}select = {json.dumps(outputs)}\nsort = ['Title NULLS FIRST']")
+
+    query = f"SELECT {', '.join(outputs)} FROM records ORDER BY Title NULLS FIRST"
+    assert project.rows() == load(project.folder / "crawl").sql(query).to_polars().rows()
+    assert project.rows()[1:] == [("new", 1010.5, True, True), ("old", 1009.5, True, False)]
+
+
+def test_sql_in_select_and_sort_keeps_the_capture_and_dotted_names(project):
+    project.archive("a", "bb", "a", "ccc")
+    project.run("""
+        source = "crawl"
+        enrich = ['HtmlText.of(Html.first("title"))']
+        [[output]]
+        path = "pages/"
+        select = ["payload.string.html.title.text", "length(title) AS letters -- not bytes"]
+        sort = ["length(url) DESC"]
+        [[output]]
+        path = "nested.jsonl"
+        sort = ["-length(title)"]
+    """)
+
+    assert project.rows() == [("ccc", 3), ("bb", 2), ("a", 1)]
+    first = json.loads((project.folder / "nested.jsonl").read_text().splitlines()[0])
+    assert (list(first), first["record"]["originalUrl"]) == (["record", "payload"], "http://example.org/ccc")
 
 
 def test_a_star_selects_the_columns_so_far(project):

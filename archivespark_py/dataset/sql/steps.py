@@ -7,7 +7,7 @@ import polars as pl
 from sqlglot import exp
 
 from archivespark_py.dataset.sql.expressions import NoSteps, is_aggregate, is_on_index, translated
-from archivespark_py.dataset.sql.names import CORRELATED
+from archivespark_py.dataset.sql.names import CORRELATED, resolved
 from archivespark_py.dataset.sql.syntax import Node, column, conjuncts, function_name, own, sources_of, text_of
 from archivespark_py.dataset.sql.whole import run_whole
 from archivespark_py.errors import ArchiveSparkError
@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 _CLAUSES = {"expressions", "from_", "joins", "where", "group", "having", "qualify", "distinct", "order"}
 _CLAUSES |= {"limit", "offset"}
 _KEY = "⟨key⟩"
+
+
+def queried(query: Node, dataset: Selecting) -> Selecting:
+    """The result of a parsed query. Where its rows are still the dataset's captures, they keep their references."""
+    tree, named = resolved(query, dataset._scope, dataset._query.spec.table_names)
+    return as_steps(tree, dataset.with_columns(named))
 
 
 def as_steps(query: Node, table: Selecting) -> Selecting:
