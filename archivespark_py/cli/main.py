@@ -13,6 +13,7 @@ from archivespark_py import __version__
 from archivespark_py.cli.terminal import tell
 from archivespark_py.errors import ArchiveSparkError, ArchiveWarning
 from archivespark_py.report import Report
+from archivespark_py.storage.termination import unwinding_on_sigterm
 
 COMMANDS = {
     "sample": "write a small sample crawl to try things on",
@@ -42,7 +43,8 @@ _PROBLEMS_SHOWN = 20
 
 def command() -> int:
     """The entry point. Frozen objects are not searched for cycles at exit, which would take a twentieth of a second."""
-    code = main()
+    with unwinding_on_sigterm():
+        code = main()
     gc.freeze()
     return code
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from archivespark_py.credentials import redact
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.storage.files import Location, absolute, is_http, is_remote
+from archivespark_py.storage.termination import unwinding_on_sigterm
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def staged(location: Location, overwrite: bool, inputs: Iterable[str] = ()) -> I
     try:
         if _exists(target):
             _check_replaceable(target, name, overwrite, inputs)
-        with (_remote if is_remote(target) else _local)(target, overwrite) as made:
+        with unwinding_on_sigterm(), (_remote if is_remote(target) else _local)(target, overwrite) as made:
             yield made
     except OSError as error:
         cure = "Check the address and your access" if is_remote(target) else "Check the disk and the folder"

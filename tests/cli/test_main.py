@@ -3,8 +3,10 @@ import os
 import pty
 import re
 import shlex
+import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from importlib import import_module
 
@@ -134,3 +136,29 @@ def test_closed_streams_are_no_failure_and_messages_stay_out_of_the_data(warc, m
     monkeypatch.setattr(sys, "stdout", None)
     assert main(["count", str(warc(response()))]) == 0
     sys.stdout.close(), sys.stderr.close()
+
+
+SLOW_JOB = """
+source = "crawl.warc.gz"
+modules = ["slow.py"]
+output = [{ path = "out.csv", enrich = ["Slow"] }]
+"""
+SLOW_MODULE = """
+import pathlib, time
+from archivespark_py.enrichments import HtmlText
+Slow = HtmlText.map("slow", lambda text: (pathlib.Path("started").touch(), time.sleep(50), text)[2], dtype=str)
+"""
+
+
+def test_sigterm_ends_a_waiting_command_at_once_and_leaves_no_scratch(warc, tmp_path):
+    warc(response())
+    (tmp_path / "job.toml").write_text(SLOW_JOB)
+    (tmp_path / "slow.py").write_text(SLOW_MODULE)
+    with subprocess.Popen([*COMMAND, "run", tmp_path / "job.toml"]) as process:
+        while not (tmp_path / "started").exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.terminate()
+
+        assert process.wait(20) == -signal.SIGTERM
+    assert not (tmp_path / ".job.work" / "scratch").exists()
+    assert not (tmp_path / "out.csv").exists()

@@ -1,4 +1,8 @@
 import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -28,6 +32,33 @@ def test_output_is_replaced_only_when_asked(tmp_path, old_is_folder, folder):
         save(tmp_path / "out", folder=folder)
     save(tmp_path / "out", folder=folder, overwrite=True)
     assert tree(tmp_path) == ({"out": False, "out/part": "new"} if folder else {"out": "new"})
+
+
+TERMINATED = """
+import signal, sys
+from archivespark_py.storage.output import staged
+with staged(sys.argv[1], overwrite=True) as path:
+    path.write_text("half")
+    signal.raise_signal(signal.SIGTERM)
+"""
+
+
+def test_sigterm_ends_the_process_and_leaves_only_the_old_output(tmp_path):
+    save(tmp_path / "out", "old")
+
+    assert subprocess.run([sys.executable, "-c", TERMINATED, tmp_path / "out"]).returncode == -signal.SIGTERM
+    assert tree(tmp_path) == {"out": "old"}
+
+
+@pytest.mark.parametrize("handler", [signal.SIG_DFL, print])
+def test_handling_of_sigterm_is_as_before_after_saving_in_any_thread(tmp_path, handler):
+    before = signal.signal(signal.SIGTERM, handler)
+    save(tmp_path / "main")
+    with ThreadPoolExecutor() as threads:
+        threads.submit(save, tmp_path / "other").result()
+
+    assert signal.signal(signal.SIGTERM, before) == handler
+    assert tree(tmp_path) == {"main": "new", "other": "new"}
 
 
 def test_failed_run_leaves_no_parent_folder(tmp_path):
