@@ -6,6 +6,7 @@ import pytest
 
 import archivespark_py as asp
 from archivespark_py import col
+from archivespark_py.dataset.other_spellings import OUR_SPELLING
 from archivespark_py.enrichments import Html, HtmlText, LowerCase
 from tests.archives import NOT_MODIFIED, URL, record, response, revisit
 
@@ -197,6 +198,21 @@ def test_changes_by_digest_and_by_text(history):
 def test_mistake_is_named(pages, mistake, message):
     with pytest.raises(asp.ArchiveSparkError, match=message):
         mistake(pages)
+
+
+@pytest.mark.parametrize(
+    ("name", "ours"),
+    [("limit", "head"), ("unique", "distinct"), ("collect", "to_polars"), ("write_parquet", "save_as_parquet")],
+)
+def test_a_method_of_polars_is_answered_with_ours(pages, name, ours):
+    with pytest.raises(AttributeError, match=f"no '{name}'. Use {ours}"):
+        getattr(pages, name)
+
+
+def test_only_missing_methods_are_answered_so(pages):
+    assert [name for name in OUR_SPELLING if hasattr(pages, name)] == []
+    with pytest.raises(AttributeError, match="'Dataset' object has no attribute 'fliter'"):
+        pages.fliter()
 
 
 def test_selectors_under_a_window_mean_the_visible_columns(pages):
