@@ -1,19 +1,24 @@
 """The articles at a column of URLs."""
 
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import polars as pl
+from polars import col
 
-from archivespark_py import Dataset, UrlSpec, col, has_status, load
 from archivespark_py.credentials import without_login
+from archivespark_py.dataset import Dataset
+from archivespark_py.dataset.scope import free_name
 from archivespark_py.enrichments import Article, RecordHeader
 from archivespark_py.errors import ArchiveSparkError, ArchiveWarning
 from archivespark_py.index import url_parts
 from archivespark_py.index.url_lists import as_address
+from archivespark_py.loading import load
+from archivespark_py.predicates import has_status
 from archivespark_py.report import Problem, Report
+from archivespark_py.specs import UrlSpec
 from archivespark_py.storage.files import Location, absolute
 
 
@@ -96,7 +101,7 @@ def _on_spark(frame: Any, column: str, fetch: Callable[..., pl.DataFrame], repor
 
     added = get_content(pl.DataFrame(schema={"URL": pl.String})).columns[1:]
     return with_articles(
-        frame, _url_column(frame, column), [_free(name, frame.columns) for name in added], fetch, report
+        frame, _url_column(frame, column), [free_name(name, frame.columns) for name in added], fetch, report
     )
 
 
@@ -146,13 +151,9 @@ def _url_column(frame: Any, column: str) -> Any:
 
 
 def _extended(frame: Any, added: pl.DataFrame) -> Any:
-    columns = {_free(column.name, frame.columns): column for column in added}
+    columns = {free_name(column.name, frame.columns): column for column in added}
     if isinstance(frame, pl.DataFrame):
         return frame.with_columns(**columns)
     import pandas
 
     return frame.assign(**{name: pandas.array(column.to_list(), dtype="str") for name, column in columns.items()})
-
-
-def _free(name: str, taken: Collection[object]) -> str:
-    return _free(f"{name}_right", taken) if name in taken else name

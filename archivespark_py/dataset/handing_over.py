@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import polars as pl
 
+from archivespark_py.dataset.arguments import Value, as_expression
 from archivespark_py.dataset.rows import Chunk, Row
-from archivespark_py.dataset.scope import Value, as_expression
 from archivespark_py.dataset.selecting import Selecting
 from archivespark_py.engines.lazy_source import lazy_source
 from archivespark_py.engines.local import LocalEngine

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from archivespark_py.columns import ERROR, of_capture
-from archivespark_py.dataset.scope import Scope, Value
+from archivespark_py.dataset.arguments import Value
+from archivespark_py.dataset.scope import Scope
 from archivespark_py.enrichments.base import Enrichment
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.slots import Slot

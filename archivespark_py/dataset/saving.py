@@ -5,7 +5,7 @@ parts. An output appears whole or not at all, and an existing one is refused unl
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from io import BytesIO
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from archivespark_py.columns import ORIGINAL, of_capture
-from archivespark_py.dataset.scope import Value, as_expressions
+from archivespark_py.dataset.arguments import Value, Values, as_expressions
 from archivespark_py.dataset.selecting import Selecting
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.index.schema import INDEX_SCHEMA
@@ -104,7 +104,7 @@ class Saving(Selecting):
         """
         from archivespark_py.warc_export import save_warc
 
-        self._scope._need_captures("What save_as_warc writes")
+        self._scope.need_captures("What save_as_warc writes")
         destination = Destination(os.fspath(path), overwrite, parts, self._query.spec.locations)
         with self._running() as run, closing(self._engine.frames(self._asking(self._scope.captures), run)) as captures:
             run.report.written = save_warc(captures, self._query.spec, run, destination, companions)
@@ -115,7 +115,7 @@ class Saving(Selecting):
         path: Location,
         column: Value | None = None,
         *,
-        name: Value | Iterable[Value] = (),
+        name: Values = (),
         overwrite: bool = False,
     ) -> Report:
         """Write a folder with a file for each row, and `manifest.csv`, which tells where each came from.

@@ -2,14 +2,14 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import polars as pl
 
 from archivespark_py.columns import DEFINITIONS, ERROR, INDEX_COLUMNS, ORIGINAL
+from archivespark_py.dataset.arguments import Value, as_expression
 from archivespark_py.engines.program import first_error
 from archivespark_py.enrichments.base import NAMED_IN_EXPRESSIONS, Column, Enrichment
 from archivespark_py.enrichments.columns import PAYLOAD_COLUMNS
@@ -34,8 +34,6 @@ from archivespark_py.plan.slots import (
 from archivespark_py.plan.steps import Order, Slots
 from archivespark_py.plan.types import dtype_of
 from archivespark_py.specs.base import DataSpec
-
-type Value = str | pl.Expr | Enrichment
 
 _REFERENCE = ("filename", "offset", "_position", "timestamp", "url")
 
@@ -91,7 +89,7 @@ class Scope:
         raise ArchiveSparkError(f"There is no column '{name}'. {cure}The columns are: {', '.join(self.names)}.")
 
     def _of_capture(self, name: str) -> Slot:
-        self._need_captures(f"'{name}'")
+        self.need_captures(f"'{name}'")
         if name in self.captures:
             return self.captures[name]
         if name in INDEX_COLUMNS:
@@ -108,7 +106,7 @@ class Scope:
         key = " ".join((CAPTURE + ORIGINAL, *extra))
         return Original(key, pl.Struct(_schema(columns)), Cost.LOOKUP, tuple(columns.values()))
 
-    def _need_captures(self, user: str) -> None:
+    def need_captures(self, user: str) -> None:
         if not self.captures:
             raise ArchiveSparkError(
                 f"{user} comes from a capture, and after group_by or sql a row is none. Use it before that step."
@@ -141,7 +139,7 @@ class Scope:
         tied = bound(enrichment)
         assert isinstance(tied, Enrichment)
         if reads_record:
-            self._need_captures(f"'{enrichment.name}'")
+            self.need_captures(f"'{enrichment.name}'")
         inputs = tuple(columns.values())
         return Enriched(tied.key, dtype_of(tied), Cost.PAYLOAD, inputs, enrichment=tied, reads_record=reads_record)
 
@@ -205,27 +203,9 @@ def _error_of(value: Enriched) -> Enriched:
     return Enriched(key, pl.String(), Cost.PAYLOAD, value.inputs, enrichment=error, reads_record=value.reads_record)
 
 
-def as_expression(value: Value) -> pl.Expr:
-    """Text names a column; any other plain value is a constant."""
-    if isinstance(value, Enrichment):
-        return value.col
-    if callable(value) and not isinstance(value, pl.Expr):
-        raise ArchiveSparkError(
-            f"{value!r} is a function, not a column. Use col(...), call it, or apply it with filter_value or .map."
-        )
-    return pl.col(value) if isinstance(value, str) else value if isinstance(value, pl.Expr) else pl.lit(value)
-
-
-def flattened(arguments: Iterable[Any]) -> list[Any]:
-    """Arguments may be given one by one, or in lists."""
-    return [one for value in arguments for one in (value if isinstance(value, list | tuple) else [value])]
-
-
-def as_expressions(
-    values: Iterable[Value | Iterable[Value]], named: Mapping[str, Value] | None = None
-) -> list[pl.Expr]:
-    unnamed = map(as_expression, flattened(values))
-    return [*unnamed, *(as_expression(value).alias(name) for name, value in (named or {}).items())]
+def free_name(name: str, taken: Collection[object]) -> str:
+    """For a column that is joined on."""
+    return free_name(f"{name}_right", taken) if name in taken else name
 
 
 def output_types(

@@ -8,7 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from archivespark_py.columns import ERROR, of_capture
-from archivespark_py.dataset.scope import Value, as_expression, as_expressions, flattened
+from archivespark_py.dataset.arguments import Value, Values, as_expression, as_expressions, flattened
 from archivespark_py.dataset.shaping import Shaping
 from archivespark_py.enrichments.base import as_enrichment
 from archivespark_py.enrichments.comparisons import is_not_empty, is_true
@@ -86,7 +86,7 @@ class Selecting(Shaping):
         self,
         n: int | float | None = None,
         seed: int = 0,
-        by: Value | Iterable[Value] = (),
+        by: Values = (),
         *,
         fraction: float | None = None,
     ) -> Self:
@@ -112,7 +112,7 @@ class Selecting(Shaping):
         order = ascending((rank, *self._scope.identity))
         return self._then(*steps, Pick(f"sample {size}", tuple(slot for _, slot in keys), order, size))
 
-    def distinct(self, *columns: Value | Iterable[Value]) -> Self:
+    def distinct(self, *columns: Values) -> Self:
         """Keep one row for each value of these columns, or of all: the first as sorted, else the first archived."""
         keys, steps = self._scope.resolve(as_expressions(columns) or [pl.all()])
         order = (*self._scope.order, *ascending(self._scope.identity))

@@ -8,8 +8,9 @@ from typing import Any, Self, get_args
 import polars as pl
 
 from archivespark_py.columns import ERROR
+from archivespark_py.dataset.arguments import Value, Values, as_expressions, flattened
 from archivespark_py.dataset.core import Core
-from archivespark_py.dataset.scope import Scope, Value, as_expressions, flattened, output_types
+from archivespark_py.dataset.scope import Scope, free_name, output_types
 from archivespark_py.enrichments.base import Enrichment
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.expressions import keeps_length
@@ -17,8 +18,6 @@ from archivespark_py.plan.query import Query, Stored
 from archivespark_py.plan.row_steps import Explode
 from archivespark_py.plan.slots import Slot, named, new_id, with_inputs
 from archivespark_py.plan.steps import Aggregate, Join, JoinKind, Sort, Transform
-
-type Values = Value | Iterable[Value]
 
 
 class Shaping(Core):
@@ -153,7 +152,7 @@ class Shaping(Core):
         added = copies[len(keys) :]
         visible: dict[str, Slot] = {}
         for name, slot in zip(shown, added, strict=False):
-            visible[_free_name(name, [*self._scope.names, *visible, *(shown.keys() - {name})])] = slot
+            visible[free_name(name, [*self._scope.names, *visible, *(shown.keys() - {name})])] = slot
         scope = replace(self._assigning(visible), identity=(*self._scope.identity, *added[len(shown) :]))
         return self._then(Join(tuple(keys), source, tuple(copies[: len(keys)]), tuple(added), how), scope=scope)
 
@@ -187,10 +186,6 @@ class Groups[D: Shaping]:
     def len(self, name: str = "len") -> D:
         """Count the rows of each group."""
         return self.agg(pl.len().cast(pl.Int64).alias(name))
-
-
-def _free_name(name: str, taken: Sequence[str]) -> str:
-    return _free_name(f"{name}_right", taken) if name in taken else name
 
 
 def _selected(expressions: list[pl.Expr], frame: pl.LazyFrame) -> pl.LazyFrame:

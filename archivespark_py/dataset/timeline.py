@@ -1,14 +1,13 @@
 """Methods that look at each URL's captures over time."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
 import polars as pl
 
 from archivespark_py.columns import defined, of_capture
+from archivespark_py.dataset.arguments import Value, Values, as_expressions
 from archivespark_py.dataset.core import Core
-from archivespark_py.dataset.scope import Value, as_expressions
 from archivespark_py.dates import DateLike, period_of, start_of
 from archivespark_py.enrichments.base import enrichment
 from archivespark_py.enrichments.comparisons import difference
@@ -18,7 +17,7 @@ from archivespark_py.plan.row_steps import Filter
 from archivespark_py.plan.slots import Slot, new_id
 from archivespark_py.plan.steps import Pick, Slots, Window, ascending
 
-type By = Value | Iterable[Value] | None
+type By = Values | None
 
 _PERIOD_DIGITS = {"year": 4, "month": 6, "day": 8, "hour": 10, "minute": 12}
 
