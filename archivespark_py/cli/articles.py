@@ -16,12 +16,11 @@ from archivespark_py.cli import output
 from archivespark_py.index.scan import Scan
 from archivespark_py.report import Report
 from archivespark_py.specs.base import DataSpec
-from archivespark_py.writers.choice import extension_of, format_of
 
 if TYPE_CHECKING:
     import polars as pl
 
-_TABLE_FORMATS = (None, "csv", "tsv", "json", "parquet")
+_TABLE_FORMATS = ("csv", "tsv", "json", "parquet")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -55,8 +54,7 @@ def run(arguments: Namespace) -> Report:
     from archivespark_py import get_content, load
     from archivespark_py.index.url_lists import read_url_list
 
-    out = arguments.output
-    if (format_of(out, arguments.format) if out and extension_of(out) else arguments.format) not in _TABLE_FORMATS:
+    if output.chosen_format(arguments) not in _TABLE_FORMATS:
         raise ArgumentError(None, "articles are written as csv, tsv, json or parquet; for the pages, use --save-warc")
     table, column = read_url_list(arguments.list, arguments.column)
     options = {name: getattr(arguments, name) for name in ("allow_private", "timeout", "save_warc", "from_warc")}

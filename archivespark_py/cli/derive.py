@@ -6,23 +6,16 @@ Examples:
   archivespark derive ImageInformationExtractor crawl/ -o images.parquet
 """
 
-import re
 from argparse import ArgumentParser, Namespace
 
 from archivespark_py.cli import options, output
+from archivespark_py.derivatives.table_names import TABLES, table_name
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.report import Report
 
-_NAMES = (
-    "all webpages main_text webgraph imagegraph domain_frequency domain_graph images pdfs audio videos spreadsheets "
-    "presentation_program word_processor css html js json plain_text xml longitudinal_graph longitudinal_ids "
-    "wat entities"
-)
-TABLES = _NAMES.split()
-
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("table", type=_table, choices=TABLES, metavar="TABLE", help="one of %(choices)s")
+    parser.add_argument("table", type=table_name, choices=TABLES, metavar="TABLE", help="one of %(choices)s")
     options.add_source(parser)
     output.configure(parser)
     parser.add_argument("--min-count", type=int, metavar="N", help="for domain_graph: leave out pairs with fewer links")
@@ -41,12 +34,3 @@ def run(arguments: Namespace) -> Report | None:
     return output.deliver(
         table.select([name for name in table.columns if name != "bytes" or arguments.bytes]), arguments
     )
-
-
-def _table(word: str) -> str:
-    """`web-graph`, `WebGraphExtractor` and `webgraph` are the same. `PlainTextExtractor` is the main text."""
-    letters = re.sub("[^a-z]", "", word.lower())
-    if letters == "plaintextextractor":
-        return "main_text"
-    stem = re.sub("(information|files)?(extractor)?$", "", letters)
-    return next((name for name in TABLES if name.replace("_", "") in (stem, stem + "s")), word)

@@ -17,6 +17,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_source(parser)
     parser.add_argument(
         "--select",
+        type=options.column_names,
         default="timestamp,url,title,text",
         metavar="COLUMNS",
         help="columns, with commas between (default: %(default)s)",
@@ -26,5 +27,4 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> Report | None:
     options.start_workers(arguments)
-    columns = [name.strip() for name in arguments.select.split(",") if name.strip()]
-    return output.deliver(options.dataset_of(arguments).select(columns), arguments)
+    return output.deliver(options.dataset_of(arguments).select(arguments.select), arguments)

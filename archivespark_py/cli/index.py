@@ -15,7 +15,7 @@ from archivespark_py.report import Report
 
 def configure(parser: ArgumentParser) -> None:
     options.add_source(parser)
-    options.add_output(parser, required=False)
+    options.add_output(parser)
     parser.add_argument("--cdxj", action="store_true", default=None, help="write CDXJ")
 
 

@@ -43,8 +43,12 @@ def add_files(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--warc", action="append", help="where the archives are, if SOURCE is a CDX that lies elsewhere"
     )
-    parser.add_argument("--workers", type=positive, metavar="N", help="processes to use (default: one for each core)")
+    add_workers(parser)
     parser.add_argument("--strict", action="store_true", help="stop at the first problem")
+
+
+def add_workers(parser: ArgumentParser) -> None:
+    parser.add_argument("--workers", type=positive, metavar="N", help="processes to use (default: one for each core)")
 
 
 def add_source(parser: ArgumentParser) -> None:
@@ -63,14 +67,18 @@ def add_source(parser: ArgumentParser) -> None:
     group.add_argument("--limit", type=positive, metavar="N", help="then only the first N captures")
 
 
-def add_output(parser: ArgumentParser, required: bool = True) -> None:
-    where = "a file, or a folder ending in /" + ("" if required else " (default: standard output)")
-    parser.add_argument("-o", "--output", required=required, type=str if required else _file, metavar="OUT", help=where)
+def add_output(parser: ArgumentParser) -> None:
+    where = "a file, or a folder ending in / (default: standard output)"
+    parser.add_argument("-o", "--output", type=_file, metavar="OUT", help=where)
     parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
 
 
 def _file(text: str) -> str | None:
     return None if text == "-" else text
+
+
+def column_names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def positive(text: str) -> int:

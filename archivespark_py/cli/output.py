@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from archivespark_py.cli import options
+from archivespark_py.cli.terminal import standard_output
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.report import Report
 from archivespark_py.writers.choice import FORMATS, extension_of, format_of
@@ -14,15 +15,19 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
-    options.add_output(parser, required=False)
+    options.add_output(parser)
     parser.add_argument("--format", choices=FORMATS, help="by default as OUT's extension says, else csv")
     parser.add_argument("--raw-formulas", action="store_true", help="in CSV, put no ' before text that starts with =")
 
 
+def chosen_format(arguments: Namespace) -> str:
+    out = arguments.output
+    return format_of(out, arguments.format) if out and extension_of(out) else arguments.format or "csv"
+
+
 def deliver(table: Dataset, arguments: Namespace) -> Report | None:
     """Without OUT, a terminal gets the first rows and a pipe gets them all."""
-    out = arguments.output
-    format = format_of(out, arguments.format) if out and extension_of(out) else arguments.format or "csv"
+    out, format = arguments.output, chosen_format(arguments)
     if out:
         settings = {"escape_formulas": False} if arguments.raw_formulas and format in ("csv", "tsv") else {}
         return table.save(out, format, overwrite=arguments.overwrite, **settings)
@@ -34,7 +39,6 @@ def deliver(table: Dataset, arguments: Namespace) -> Report | None:
 
 
 def _stream(table: Dataset, format: str, escape_formulas: bool) -> None:
-    from archivespark_py.cli.terminal import standard_output
     from archivespark_py.writers.csv_table import CsvWriter
     from archivespark_py.writers.json_lines import JsonWriter
     from archivespark_py.writers.text_lines import TextWriter

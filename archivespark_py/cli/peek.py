@@ -14,14 +14,14 @@ from archivespark_py.report import Report
 
 def configure(parser: ArgumentParser) -> None:
     options.add_source(parser)
-    parser.add_argument("--select", metavar="COLUMNS", help="columns to show, with commas between")
+    parser.add_argument("--select", type=options.column_names, metavar="COLUMNS", help="columns, with commas between")
     parser.add_argument("-n", "--rows", type=options.positive, metavar="N", help="show a table of N rows")
 
 
 def run(arguments: Namespace) -> Report | None:
     dataset = options.dataset_of(arguments)
     if arguments.select is not None:
-        dataset = dataset.select([name.strip() for name in arguments.select.split(",") if name.strip()])
+        dataset = dataset.select(arguments.select)
     if arguments.rows:
         dataset.show(arguments.rows)
     else:

@@ -17,7 +17,7 @@ Examples:
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from archivespark_py.cli.options import positive
+from archivespark_py.cli.options import add_workers, positive
 from archivespark_py.cli.terminal import tell
 from archivespark_py.notebook.plain import counted
 from archivespark_py.report import Report
@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
     trial.add_argument("--dry-run", action="store_true", help="print the plan and the cost; write nothing")
     trial.add_argument("--sample", type=positive, metavar="N", help="print what N captures give; write nothing")
     parser.add_argument("--retry", action="store_true", help="also redo finished parts that met problems")
-    parser.add_argument("--workers", type=positive, metavar="N", help="processes to use (default: one for each core)")
+    add_workers(parser)
     parser.add_argument("--spark", action="store_true", help="run on the Spark that this machine is set up for")
 
 

@@ -42,7 +42,7 @@ def run_job(
     with _in_folder(job), importing_from(job):
         if spark is None:  # a worker starts while this process imports Polars
             processes.warm_up(1)
-        from archivespark_py.jobs.outputs import prepare
+        from archivespark_py.jobs.preparing import prepare
         from archivespark_py.jobs.running import run
         from archivespark_py.jobs.trying import print_cost, print_sample
 

@@ -85,6 +85,12 @@ class Job:
             raise ArchiveSparkError(f"{text!r} holds a control character. In a path, write / for \\.")
         return absolute(text if is_remote(text) else self.folder / os.path.expanduser(text.replace("\\", "/")))
 
+    def local_path(self, text: str) -> str:
+        """For what the job writes."""
+        if is_remote(location := self.location(text)):
+            raise ArchiveSparkError(f"a job cannot write to '{location}'. Name a local path, and copy it afterwards.")
+        return os.path.realpath(location)
+
     def locations(self, key: str) -> list[str]:
         with self.at(key):
             return [self.location(text) for text in as_list(self.settings.get(key, []))]

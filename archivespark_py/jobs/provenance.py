@@ -19,7 +19,7 @@ from archivespark_py.credentials import redact
 from archivespark_py.enrichments.base import Enrichment
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.jobs.ledger import checksum
-from archivespark_py.jobs.outputs import Prepared
+from archivespark_py.jobs.preparing import Prepared
 from archivespark_py.jobs.sources import files_of
 from archivespark_py.jobs.user_code import code_files
 from archivespark_py.plan.query import Query

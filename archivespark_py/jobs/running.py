@@ -14,8 +14,9 @@ from archivespark_py.engines.local import LocalEngine
 from archivespark_py.jobs import ledger as ledgers
 from archivespark_py.jobs.ledger import Ledger, Part
 from archivespark_py.jobs.manifest import JobReport, Manifest
-from archivespark_py.jobs.outputs import Output, Prepared
+from archivespark_py.jobs.outputs import Output
 from archivespark_py.jobs.parts import Share, shares_of
+from archivespark_py.jobs.preparing import Prepared
 from archivespark_py.jobs.provenance import provenance
 from archivespark_py.jobs.publishing import Publisher
 from archivespark_py.jobs.reading import JobRun, Reading

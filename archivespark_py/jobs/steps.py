@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
-import archivespark_py
+from archivespark_py import derivatives
 from archivespark_py.dataset import Dataset
 from archivespark_py.dataset.scope import explained
+from archivespark_py.derivatives.table_names import TABLES, table_name
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.jobs.job_file import Job, Table, as_list, suggestion
 from archivespark_py.jobs.user_code import Names, users_mistakes
@@ -61,11 +62,9 @@ def _rehearse(dataset: Dataset) -> None:
 
 
 def _table(dataset: Dataset, name: str) -> Dataset:
-    archive = archivespark_py.WebArchive(dataset)
-    tables = [known for known in dir(archive) if not known.startswith("_") and callable(getattr(archive, known))]
-    if (name := name.strip().replace("-", "_")) not in tables:
-        raise ArchiveSparkError(f"there is no table '{name}'. {suggestion(name, tables)}")
-    table: Dataset = getattr(archive, name)()
+    if (name := table_name(name)) not in TABLES:
+        raise ArchiveSparkError(f"there is no table '{name}'. {suggestion(name, TABLES)}")
+    table: Dataset = getattr(derivatives.WebArchive(dataset), name)()
     return table
 
 
@@ -103,9 +102,8 @@ def _sorted(dataset: Dataset, texts: list[str]) -> Dataset:
         return dataset.sort(keys, descending=["desc" in direction.lower() for direction in directions])
     from archivespark_py.dataset.sql.clauses import ordered
 
-    return ordered(
-        dataset, [_as_sql(dataset, key) + direction for key, direction in zip(keys, directions, strict=True)]
-    )
+    in_sql = [_as_sql(dataset, key) + direction for key, direction in zip(keys, directions, strict=True)]
+    return ordered(dataset, in_sql)
 
 
 def _as_sql(dataset: Dataset, text: str) -> str:

@@ -11,15 +11,16 @@ from archivespark_py.engines.run import Run
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.jobs import ledger as ledgers
 from archivespark_py.jobs.manifest import JobReport, Manifest
-from archivespark_py.jobs.outputs import Output, Prepared, uncached
+from archivespark_py.jobs.outputs import Output, uncached
 from archivespark_py.jobs.parts import shares_of
 from archivespark_py.jobs.phases import phases_of
+from archivespark_py.jobs.preparing import Prepared
 from archivespark_py.jobs.provenance import provenance
 from archivespark_py.jobs.publishing import Publisher
 from archivespark_py.jobs.running import PARTS, is_up_to_date, usable_parts
 from archivespark_py.jobs.selection import Selection
 from archivespark_py.jobs.targets import targets_of
-from archivespark_py.notebook.plain import printable
+from archivespark_py.notebook.plain import printable, shortened
 from archivespark_py.plan.query import Query
 from archivespark_py.plan.sampling import sample_rank
 from archivespark_py.plan.steps import Head, Pick, ascending
@@ -90,8 +91,8 @@ def _shortened(value: Any) -> Any:
             return [*map(_shortened, value[:_ELEMENTS_SHOWN]), *["…"] * (len(value) > _ELEMENTS_SHOWN)]
         case bytes():
             return f"{len(value):,} bytes"
-        case str() if len(value) > _CHARACTERS_SHOWN:
-            return f"{value[:_CHARACTERS_SHOWN]}…"
+        case str():
+            return shortened(value, _CHARACTERS_SHOWN)
     return value
 
 

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from archivespark_py import WebArchive
-from archivespark_py.cli.derive import TABLES
 from archivespark_py.cli.main import main
+from archivespark_py.derivatives.table_names import TABLES
 from tests.archives import URL, response
 
 
