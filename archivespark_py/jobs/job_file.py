@@ -1,8 +1,6 @@
 """Reads a job file, and names the key of each mistake in its form."""
 
 import difflib
-import io
-import json
 import os
 import re
 import tomllib
@@ -11,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from w3lib.encoding import html_to_unicode
 
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.jobs.parameters import Parameters
@@ -160,12 +160,12 @@ def _parsed(path: Path) -> tuple[str, dict[str, Any]]:
             data = file.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise ArchiveSparkError(f"'{path}' is over {_MOST_BYTES >> 20} MB, too large for a job. Pass a TOML file.")
-        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+        text = html_to_unicode("text/plain; charset=utf-8", data)[1].replace("\r\n", "\n")
+        if "\ufffd" in text:
+            raise ArchiveSparkError(f"'{path}' is not UTF-8 text. If it is a job file, save it as UTF-8.")
         return text, tomllib.loads(text)
     except OSError as error:
         raise ArchiveSparkError(f"Cannot read the job '{path}': {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise ArchiveSparkError(f"'{path}' is not UTF-8 text. If it is a job file, save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         line = text.split("\n")[error.lineno - 1].strip()
         cure = "Write / for \\, or put the text in 'single quotes'." if "\\" in line else _PLAIN_FORM

@@ -2,15 +2,16 @@
 
 import os
 import ssl
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
+import can_ada
 import urllib3
-from ada_url import URL, join_url
-from urllib3.exceptions import HTTPError, NameResolutionError
+from can_ada import URL
+from urllib3.exceptions import HTTPError, InvalidHeader, NameResolutionError
 
 from archivespark_py.credentials import redact
 from archivespark_py.limits import MIB
@@ -121,8 +122,8 @@ class Client:
 def parse(url: str, base: str | None = None) -> URL:
     """An HTTP address as a browser reads it."""
     try:
-        parsed = URL(join_url(base, url) if base else url)
-    except ValueError:
+        parsed = can_ada.parse(base) + url if base else can_ada.parse(url)
+    except ValueError, TypeError:  # the latter for half a surrogate pair
         raise OSError(
             "redirected to an invalid URL" if base else "not a valid URL starting http:// or https://"
         ) from None
@@ -187,8 +188,8 @@ def _release(response: Response) -> None:
 
 def _retry_after(value: str) -> float:
     try:
-        return float(value) if value.strip().isdecimal() else parsedate_to_datetime(value).timestamp() - time.time()
-    except ValueError:
+        return urllib3.Retry(retry_after_max=sys.maxsize).parse_retry_after(value)
+    except InvalidHeader, ValueError:
         return 0
 
 

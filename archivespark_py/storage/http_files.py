@@ -1,7 +1,6 @@
 """Files on web servers."""
 
 import fnmatch
-import html
 import os
 import re
 import threading
@@ -20,7 +19,6 @@ MOST_SKIPPED = 64 * MIB
 MOST_DEPTH = 16
 _CLIENT = http.Client()
 _CONTENT_RANGE = re.compile(r"bytes[ =](?:(\d+)-(\d+)|\*)/(\d+|\*)")
-_LINK = re.compile(r"""\shref\s*=\s*["']?((?<=")[^"<]+|(?<=')[^'<]+|[^\s"'<>]+)""", re.IGNORECASE)
 _DOWNLOADS: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
@@ -146,11 +144,13 @@ def _walk(folder: str, query: str, pattern: list[str], depth: int) -> Iterator[s
 
 def _names_in(folder: str) -> set[str]:
     """The files and folders directly below, as the links of its index page spell them."""
+    import turbohtml
+
     base, page = _CLIENT.get(folder, lambda response: (response.url or folder, http.document(response)))
     start, names = base.partition("?")[0], set()
-    for link in _LINK.findall(page.decode(errors="replace")):
+    for link in turbohtml.parse(page.decode(errors="replace")).select("[href]"):
         try:
-            target = http.bare(http.parse(html.unescape(link), base))
+            target = http.bare(http.parse(link.attr("href") or "", base))
         except OSError:
             continue
         if target.startswith(start) and re.fullmatch(r"[^./?][^/?]*/?", name := target[len(start) :]):

@@ -72,6 +72,12 @@ def test_a_backslash_that_toml_forbids_is_named_with_its_line(project):
         project.run('# mine\nsource = "crawl\\*.warc.gz"')
 
 
+def test_a_file_in_another_encoding_is_refused_rather_than_guessed_at(project):
+    project.job.write_text(f"{SOURCE}where = \"title = 'café'\"\n{OUTPUT}", "cp1252")
+    with pytest.raises(ArchiveSparkError, match="save it as UTF-8"):
+        project.run()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_runs_the_same(project, encoding):
     project.archive("a", "café", "tea")
