@@ -16,7 +16,7 @@ from archivespark_py.enrichments.extras import optional_library
 from archivespark_py.enrichments.html import title_of
 from archivespark_py.enrichments.metadata import json_ld, linked, meta_by_name, meta_tags, well_formed
 from archivespark_py.enrichments.text import one_line
-from archivespark_py.enrichments.urls import Located, resolver
+from archivespark_py.enrichments.urls import Located, resolved
 from archivespark_py.formats.hosts import domain_of, host_of
 
 ARTICLE_TYPE = re.compile("Article|Posting|Report|Review$|Recipe")
@@ -252,4 +252,4 @@ def top_image(said: Statements) -> str | None:
     """The image that the page offers for previews."""
     tagged = (said.meta.get(name) for name in ("og:image", "og:image:url", "twitter:image", "twitter:image:src"))
     stated = filter(None, chain(tagged, said.in_json_ld("image", inner="url")))
-    return next(filter(None, map(resolver(said.page.base), stated)), None) or linked(said.page, "image_src")
+    return next(filter(None, resolved(said.page.base, stated)), None) or linked(said.page, "image_src")

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from archivespark_py.enrichments.base import enrichment
 from archivespark_py.enrichments.document import Document, Node
-from archivespark_py.enrichments.urls import Located, as_located, resolver
+from archivespark_py.enrichments.urls import Located, as_located, resolved
 
 
 class Metadata(TypedDict):
@@ -69,7 +69,7 @@ def json_ld(node: Node) -> Iterator[Any]:
 def linked(page: Located, relation: str) -> str | None:
     """The absolute target of the first `link` element with this `rel`."""
     link = page.node.select_one(f'link[rel~="{relation}" i][href]:not([href=""])')
-    return resolver(page.base)(link.attr("href") or "") if link else None
+    return resolved(page.base, [link.attr("href") or ""])[0] if link else None
 
 
 @enrichment("metadata", of=Document, adapt=as_located)

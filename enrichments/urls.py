@@ -1,13 +1,14 @@
 """Links, and other URLs that a page holds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
+from itertools import compress
 from typing import Any, NamedTuple, TypedDict
 
+from archivespark_py.enrichments.anchors import Anchors, anchors_of
 from archivespark_py.enrichments.base import Enrichment, enrichment
-from archivespark_py.enrichments.decoding import StringContent, page_url
-from archivespark_py.enrichments.document import Document, Element, Node, as_tree, markup_of
+from archivespark_py.enrichments.decoding import Decoded, DecodedPayload, StringContent, page_url
+from archivespark_py.enrichments.document import Document, Node, as_tree, markup_of, parse_decoded, plain_text
 from archivespark_py.enrichments.html import matching
-from archivespark_py.enrichments.text import one_line
 
 
 class Link(TypedDict):
@@ -28,68 +29,92 @@ class Located(NamedTuple):
     base: str
 
 
-def resolver(base: str) -> Callable[[str], str | None]:
-    """A function that resolves a link as a browser would, or gives None if a browser could not follow it."""
+def resolved(base: str, links: Iterable[str]) -> list[str | None]:
+    """Each link as a browser would resolve it, or None if a browser could not follow it."""
     import can_ada
 
     parsed = can_ada.parse(base if can_ada.can_parse(base) else "about:invalid")
-
-    def resolve(link: str) -> str | None:
+    urls: list[str | None] = []
+    for link in links:
         try:
-            return str(parsed + link)
+            urls.append(str(parsed + link))
         except ValueError:
-            return None
+            urls.append(None)
+    return urls
 
-    return resolve
+
+def _declared_base(node: Node) -> str | None:
+    *_, page = node, *node.ancestors
+    element = page.select_one("base[href]")
+    return element.attr("href") if element else None
+
+
+def _base(url: str, declared: str | None) -> str:
+    [base] = resolved(url, [declared]) if declared else [None]
+    # Browsers ignore a base that would run as a script.
+    return url if not base or base.startswith(("data:", "javascript:")) else base
 
 
 def _locate(node: Node, capture: Mapping[str, Any]) -> Located:
-    *_, page = node, *node.ancestors
     url = page_url(capture)
-    declared = page.select_one("base[href]")
-    base = resolver(url)(declared.attr("href") or "") if declared else None
-    # Browsers ignore a base that would run as a script.
-    return Located(node, url, url if not base or base.startswith(("data:", "javascript:")) else base)
+    return Located(node, url, _base(url, _declared_base(node)))
 
 
 def as_located(source: Enrichment) -> Enrichment:
-    """With the URL in a step of its own, a revisit of the same URL keeps its original's links."""
+    """With the URL in a step of its own, a revisit of the same URL keeps its original's values."""
     return enrichment((), of=as_tree(source), live=True)(_locate)
 
 
-def _on_page(selector: str, node: Node) -> list[Element]:
-    """What a `template` holds is a pattern for scripts, with placeholders for URLs."""
-    patterns = set(node.select(f"template {selector}")) if node.select_one("template") else ()
-    return [element for element in matching(selector, node) if element not in patterns]
+def _anchors_of_node(node: Node) -> Anchors:
+    markup = "" if plain_text(node) else node.html
+    return anchors_of(markup.encode(errors="replace"))._replace(base=_declared_base(node))
 
 
-@enrichment("links", of=Document, adapt=as_located)
-def Links(page: Located) -> list[Link]:
+@enrichment((), of=(StringContent, DecodedPayload))
+def _PageAnchors(_text: str, page: Decoded) -> Anchors | None:
+    if page.kind == "html":
+        return anchors_of(page.utf8)
+    tree = parse_decoded(page)
+    return None if tree is None else _anchors_of_node(tree)
+
+
+def _absolute(anchors: Anchors, capture: Mapping[str, Any]) -> Anchors:
+    base = _base(page_url(capture), anchors.base)
+    urls = resolved(base, anchors.targets)
+    return Anchors(base, list(filter(None, urls)), list(compress(anchors.texts, urls)))
+
+
+def _as_absolute(source: Enrichment) -> Enrichment:
+    tree = as_tree(source)
+    anchors = _PageAnchors if tree is Document else enrichment((), of=tree, live=True)(_anchors_of_node)
+    return enrichment((), of=anchors)(_absolute)
+
+
+# Two lists cost far less than a mapping for each link, so tables of links start from here.
+PageLinks = _as_absolute(Document)
+
+
+@enrichment("links", of=Document, adapt=_as_absolute)
+def Links(anchors: Anchors) -> list[Link]:
     """The target and text of each `a` element, in order and with repeats. Targets are absolute."""
-    resolve = resolver(page.base)
-    return [
-        {"url": url, "text": one_line(anchor)}
-        for anchor in _on_page("a[href]", page.node)
-        if (url := resolve(anchor.attr("href") or ""))
-    ]
+    return [{"url": url, "text": text} for url, text in zip(anchors.targets, anchors.texts, strict=True)]
 
 
 @enrichment("imageLinks", of=Document, adapt=as_located)
 def ImageLinks(page: Located) -> list[ImageLink]:
     """The absolute source and the alternative text of each `img` element."""
-    resolve = resolver(page.base)
-    return [
-        {"url": url, "alt": image.attr("alt") or ""}
-        for image in _on_page("img[src]", page.node)
-        if (url := resolve(image.attr("src") or ""))
-    ]
+    # What a `template` holds is a pattern for scripts, with placeholders for URLs.
+    patterns = set(page.node.select("template img[src]")) if page.node.select_one("template") else ()
+    images = [image for image in matching("img[src]", page.node) if image not in patterns]
+    urls = resolved(page.base, [image.attr("src") or "" for image in images])
+    return [{"url": url, "alt": image.attr("alt") or ""} for image, url in zip(images, urls, strict=True) if url]
 
 
 def _resolve(link: str, page: Located | None = None, *, capture: Mapping[str, Any]) -> str | None:
-    return resolver(page.base if page else page_url(capture))(link)
+    return resolved(page.base if page else page_url(capture), [link])[0]
 
 
-def _resolved(source: Enrichment) -> Enrichment:
+def _as_resolved(source: Enrichment) -> Enrichment:
     """A link made absolute: against the page that it was taken from, else against the capture's URL."""
     page, step = None, source
     while step.inputs and isinstance(step.inputs[0], Enrichment):
@@ -101,13 +126,13 @@ def _resolved(source: Enrichment) -> Enrichment:
     return enrichment((), of=(source, as_located(page)) if page else source)(_resolve)
 
 
-@enrichment("absolute", of=StringContent, adapt=_resolved)
+@enrichment("absolute", of=StringContent, adapt=_as_resolved)
 def AbsoluteUrl(url: str) -> str:
     """A link made absolute, honouring its page's `<base>`. Null if a browser could not follow it."""
     return url
 
 
-@enrichment("SURT", of=StringContent, adapt=_resolved)
+@enrichment("SURT", of=StringContent, adapt=_as_resolved)
 def SURT(url: str) -> str:
     """The key under which an index lists a link's target, such as `org,example)/x`."""
     from archivespark_py.formats.surt_keys import surt_key

@@ -9,15 +9,16 @@ from functools import partial
 from typing import Any, TypedDict
 
 from archivespark_py.dates import period_of
+from archivespark_py.enrichments.anchors import Anchors
 from archivespark_py.enrichments.base import Enrichment, Input, as_enrichment, enrichment
 from archivespark_py.enrichments.columns import PAYLOAD_COLUMNS
 from archivespark_py.enrichments.decoding import StringContent, without_http_head
-from archivespark_py.enrichments.document import Node, as_tree
+from archivespark_py.enrichments.document import Node
 from archivespark_py.enrichments.html import HtmlText, of_page
 from archivespark_py.enrichments.mime import DetectedMime
 from archivespark_py.enrichments.payload import ContentType, Payload
 from archivespark_py.enrichments.text import visible_text
-from archivespark_py.enrichments.urls import Link, Links, Located
+from archivespark_py.enrichments.urls import PageLinks
 from archivespark_py.formats.file_names import VAGUE_TYPES, extension_of
 from archivespark_py.formats.hosts import domain_of, host_of
 from archivespark_py.formats.record import Record, header
@@ -91,13 +92,14 @@ def extension_for(url: str, mime: str | None) -> str:
 
 def links_of(links: Enrichment, url: Input, markup: Input) -> Enrichment:
     """`Links` or `ImageLinks` of any markup, resolved against a URL that need not be the capture's."""
-    (located,) = links.inputs
+    (located,) = links.of(markup).inputs
     assert isinstance(located, Enrichment)
-    page = enrichment((), of=(as_tree(as_enrichment(markup)), url), live=True)(partial(_at_url, located.function))
-    return replace(links, inputs=(replace(page, identity="at URL"),))
+    function = partial(_at_url, located.function)
+    at_url = replace(located, function=function, inputs=(*located.inputs, as_enrichment(url)), capture=False)
+    return replace(links, inputs=(at_url,))
 
 
-def _at_url(locate: Callable[..., Located], page: Node, url: str | None) -> Located:
+def _at_url(locate: Callable[..., Any], page: Any, url: str | None) -> Any:
     return locate(page, capture={"url": url})
 
 
@@ -106,12 +108,10 @@ class LinkLines(TypedDict):
     texts: str
 
 
-@enrichment("lines", of=Links)
-def LinksAsLines(links: list[Link]) -> LinkLines | None:
+@enrichment("lines", of=PageLinks)
+def LinksAsLines(links: Anchors) -> LinkLines | None:
     """The targets and the texts, one on each line. Two strings leave a worker far faster than a mapping per link."""
-    if not links:
-        return None
-    return {"urls": "\n".join([link["url"] for link in links]), "texts": "\n".join([link["text"] for link in links])}
+    return {"urls": "\n".join(links.targets), "texts": "\n".join(links.texts)} if links.targets else None
 
 
 class LinkedDomain(TypedDict):
@@ -119,8 +119,8 @@ class LinkedDomain(TypedDict):
     links: int
 
 
-@enrichment("domains", of=Links)
-def LinkedDomains(links: list[Link]) -> list[LinkedDomain]:
+@enrichment("domains", of=PageLinks)
+def LinkedDomains(links: Anchors) -> list[LinkedDomain]:
     """Each domain that the page links to, and how often."""
-    counts = Counter(domain_of(host) for link in links if (host := host_of(link["url"])))
+    counts = Counter(domain_of(host) for url in links.targets if (host := host_of(url)))
     return [{"domain": domain, "links": count} for domain, count in counts.items()]

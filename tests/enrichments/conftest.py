@@ -1,4 +1,8 @@
+import json
+import lzma
+
 import pytest
+from w3lib.encoding import html_to_unicode
 
 import archivespark_py as asp
 from tests.archives import response
@@ -28,3 +32,9 @@ def value(page):
         return result.to_list() if hasattr(result, "to_list") else result
 
     return plain
+
+
+@pytest.fixture
+def real_pages(shared):
+    with lzma.open(shared / "pages/pages.jsonl.xz", "rt", encoding="utf-8", newline="\n") as lines:
+        return [html_to_unicode(None, json.loads(line)["html"].encode("latin-1"))[1] for line in lines]

@@ -1,9 +1,6 @@
-import json
-import lzma
 import random
 
 import pytest
-from w3lib.encoding import html_to_unicode
 
 from archivespark_py.enrichments import tokens
 from archivespark_py.enrichments.document import parse
@@ -58,10 +55,8 @@ def test_deep_nesting_loses_no_word(opening):
     assert visible_text(parse("".join(f"{opening}{word} " for word in words))).split() == words
 
 
-def test_real_pages_give_the_words_of_their_parsed_tree(shared):
-    with lzma.open(shared / "pages/pages.jsonl.xz", "rt", encoding="utf-8", newline="\n") as lines:
-        pages = [html_to_unicode(None, json.loads(line)["html"].encode("latin-1"))[1] for line in lines]
-    for markup in pages:
+def test_real_pages_give_the_words_of_their_parsed_tree(real_pages):
+    for markup in real_pages:
         words = walked(parse(markup).find("body"), {*tokens.BLOCKS, "br"} - {"title"}, {*tokens.WITHOUT_TEXT, "title"})
         assert text_of_markup(markup.encode(), with_title=False).split() == words.split()
 

@@ -2,6 +2,9 @@ import pytest
 
 import archivespark_py as asp
 from archivespark_py.enrichments import SURT, AbsoluteUrl, Html, HtmlAttribute, ImageLinks, Links
+from archivespark_py.enrichments.anchors import anchors_of
+from archivespark_py.enrichments.document import parse
+from archivespark_py.enrichments.text import one_line
 from tests.archives import response, revisit
 
 Hrefs = HtmlAttribute("href").of_each(Html.all("a"))
@@ -47,6 +50,46 @@ def test_a_revisit_under_another_url_gets_its_own_links(warc):
     path = warc(response("http://a.example/", body=body), revisit("http://b.example/", body=body))
     links = asp.load(path).sort("url").select("links").to_polars()["links"].to_list()
     assert [found[0]["url"] for found in links] == ["http://a.example/x", "http://b.example/x"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "links"),
+    [
+        ("<A title='href=no >' data-href=no HREF = 'x'href=no>one</A >rest", [("x", "one")]),
+        ("<a href>self</a><a hreflang=en>none</a><a/href=x/>slash</a>", [("story.html", "self"), ("x/", "slash")]),
+        (
+            "<a href='?a&amp;b&copy=1&copyright&#x41;'>&copy=1&#0;</a>",
+            [("story.html?a&b&copy=1&copyrightA", "©=1\ufffd")],
+        ),
+        (
+            "<table><td><a href=x>never closed<td>next cell</table><p><a href=y>one<p>two<a name=z>no</a>",
+            [("x", "never closed"), ("y", "one"), ("y", "two")],
+        ),
+        ("<!-- <a href=no> --><script>'<a href=no>'</script><textarea><a href=no></textarea><p alt='<a href=no>'>", []),
+        ("<svg><g><a href=x><text>Map</text></a></g></svg>", [("x", "Map")]),
+        ("<a href=x>a\0b\x1dc\x1ed<base href=/news/>e</a><a href='cut off", [("x", "ab c de")]),
+    ],
+)
+def test_links_are_those_that_a_browser_finds(value, markup, links):
+    assert value("links", markup) == [{"url": f"http://example.org/news/{url}", "text": text} for url, text in links]
+
+
+def test_markup_in_a_text_file_is_no_link(value):
+    assert value("links", "Write <a href=x>this</a>.", mime="text/plain") == []
+
+
+def test_real_pages_have_the_links_of_their_parsed_tree(real_pages):
+    for markup in real_pages:
+        tree, anchors = parse(markup), anchors_of(markup.encode())
+        patterns = set(tree.select("template a"))
+        wanted = [(a.attr("href").split(), one_line(a)) for a in tree.select("a[href]") if a not in patterns]
+        assert list(zip(map(str.split, anchors.targets), anchors.texts, strict=True)) == wanted
+
+
+@pytest.mark.parametrize("size", [500_000, 2_000_000])
+@pytest.mark.parametrize("piece", ["<a ", "<a b='", "<a href='", "<svg>", "<template>", "<base ", "<td>1", "</a>", "<"])
+def test_a_long_run_of_one_token_is_no_trouble(piece, size):
+    assert anchors_of(b"<a href=x>word</a>" + piece.encode() * (size // len(piece))).texts[:1] == ["word"]
 
 
 def test_surt_takes_a_column(value):
