@@ -52,9 +52,13 @@ def links_alone(markup: bytes) -> bytes:
 
 @cache
 def _text_pattern(with_title: bool) -> Any:
+    # Each match has a cost, so the commonest tags are taken in runs.
+    block, inline = "div|li|p|ul|td|tr|option", "a|span|img|i"
+    run = f"/?+(?:{block}){_TAG_ENDS}(?:[{_SPACE}]*+</?+(?:{block}|{inline}|meta|link){_TAG_ENDS}){{0,10}}+"
+    run += f"[{_SPACE}]*+(*:{LINE_END})"
     return _compiled(
-        _block("div|li|p|ul", LINE_END),
-        f"/?+(?:a|span){_TAG_ENDS}",
+        run,
+        f"/?+(?:{inline}){_TAG_ENDS}(?:[{_SPACE}]*+<{run})?+",
         *_hiding(with_title, _NOT_IN_DRAWINGS),
         *(f"{tag}{_OPENS}({_up_to(f'/{tag}')})(*:{LINE_END})" for tag in _literal(with_title)),
         f"pre{_TAG_ENDS}(*:{PRE_STARTS})",
