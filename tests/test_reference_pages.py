@@ -1,6 +1,7 @@
 """The manual's lists of names are true."""
 
 import re
+import tomllib
 
 import archivespark_py
 from archivespark_py import enrichments
@@ -22,3 +23,10 @@ def test_names_said_to_be_spelled_as_in_archivespark_exist():
 
     assert len(rows) > 5
     assert [name for owner, *names in rows for name in names if not hasattr(owners[owner], name)] == []
+
+
+def test_table_of_layers_is_the_one_that_is_enforced():
+    (contract,) = tomllib.loads((PAGE.parents[1] / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    first_cells = re.findall(r"(?m)^\| (`.*?) \|", PAGE.with_name("architecture.md").read_text(encoding="utf-8"))
+
+    assert [" | ".join(re.findall(r"`(\w+)", cell)) for cell in first_cells] == contract["layers"]
