@@ -41,7 +41,7 @@ def run(bench: Bench) -> Iterator[Row]:
     if bench.wants(job := "Pages per host, from CDX lines"):
         cdx = bench.cdx()
         ours = python(PAGES_PER_HOST, cdx / "cdx", out)
-        yield from bench.race(job, ours, peers("meta", cdx / "cdx"), 2, partial(_check_hosts, cdx, out))
+        yield from bench.race(job, ours, peers("meta", cdx / "cdx"), 2, partial(check_hosts, cdx, out))
     ours, bare = ([sys.executable, "-c", code] for code in ("from archivespark_py import load", "import polars"))
     yield from bench.race("Import, with `load`, beside `import polars`", ours, bare, 0.75, lambda: None)
     yield from bench.memory("Memory, text of all pages", lambda: text(crawl))
@@ -69,6 +69,9 @@ def check_text(crawl: Path, out: Path, host: str = "", column: str = "text") -> 
     assert found == Counter(page["url"] for page in pages), f"{found.total()} right pages of {len(pages)}"
 
 
-def _check_hosts(cdx: Path, out: Path) -> None:
-    wanted = json.loads((cdx / "answers.json").read_text())["pages_per_host"]
-    assert {row["host"]: row["len"] for row in json_lines(out)} == wanted
+def pages_per_host(cdx: Path) -> dict[str, int]:
+    return dict(json.loads((cdx / "answers.json").read_text())["pages_per_host"])
+
+
+def check_hosts(cdx: Path, out: Path) -> None:
+    assert {row["host"]: row["len"] for row in json_lines(out)} == pages_per_host(cdx)

@@ -43,17 +43,15 @@ def run(bench: Bench) -> Iterator[Row]:
     def table(call: str, folder: Path = crawl) -> Command:
         return python(TABLE.format(call), out, folder / "crawl.cdx", folder / "warc")
 
-    def peer(job: str, folder: Path = crawl) -> Command:
-        return peers(job, folder / "warc", bench.out)
+    def peer(job: str) -> Command:
+        return peers(job, crawl / "warc", bench.out)
 
     links = 'webgraph().select("src", "dest", "anchor")'
     yield from bench.race("All links to JSON Lines", table(links), peer("links"), 2, partial(_check_links, crawl, out))
     check = partial(check_text, crawl, out, column="content")
     yield from bench.race("`webpages()` to JSON Lines", table("webpages()"), peer("text"), 1.5, check)
-    if bench.wants(job := "Main text, a tenth of the captures"):
-        tenth = bench.crawl(0.1)
-        check = partial(_check_rows, tenth, out, "content")
-        yield from bench.race(job, table("main_text()", tenth), peer("main", tenth), 1, check)
+    check = partial(_check_rows, crawl, out, "content")
+    yield from bench.race("Main text of all pages", table("main_text()"), peer("main"), 4, check)
     if bench.wants(job := "Entities, a fiftieth of the captures"):
         few = bench.crawl(0.02)
         loop = [sys.executable, "-c", SPACY_LOOP, peers()[1], few / "warc", bench.out]

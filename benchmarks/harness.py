@@ -76,23 +76,25 @@ class Bench:
     def wants(self, job: str) -> bool:
         return self.only.lower() in job.lower()
 
-    def crawl(self, scale: float = 1) -> Path:
-        """A folder with `warc/`, `answers.jsonl` and `crawl.cdx`."""
-        folder = self._generated("make_crawl.py", "--captures", round(20_000 * self.scale * scale), self.files)
+    def crawl(self, scale: float = 1, shape: str = "") -> Path:
+        """A folder with `warc/`, `answers.jsonl` and `crawl.cdx`. A `shape` is one of `odd_crawls.py`."""
+        script = (Path(__file__).with_name("odd_crawls.py"), shape) if shape else (SHARED_BENCH / "make_crawl.py",)
+        folder = self._generated(shape or "crawl", script, "--captures", round(20_000 * self.scale * scale), self.files)
         if not (folder / "crawl.cdx").exists():
             self.seconds(archivespark("index", folder / "warc", "-o", folder / "crawl.cdx"))
         return folder
 
-    def cdx(self, scale: float = 1) -> Path:
+    def cdx(self) -> Path:
         """A folder with `cdx/` and `answers.json`."""
-        return self._generated("make_cdx.py", "--lines", round(5_000_000 * self.scale * scale), max(self.files // 2, 1))
+        lines, files = round(5_000_000 * self.scale), max(self.files // 2, 1)
+        return self._generated("cdx", (SHARED_BENCH / "make_cdx.py",), "--lines", lines, files)
 
-    def _generated(self, script: str, size_option: str, size: int, files: int) -> Path:
-        folder = self.work / f"{script.removeprefix('make_').removesuffix('.py')}-{size}-{files}-{self.seed}"
+    def _generated(self, kind: str, script: Command, size_option: str, size: int, files: int) -> Path:
+        folder = self.work / f"{kind}-{size}-{files}-{self.seed}"
         if not folder.exists():
             shutil.rmtree(partial := folder.with_suffix(".partial"), ignore_errors=True)
             options = map(str, (size_option, size, "--files", files, "--seed", self.seed))
-            subprocess.run([sys.executable, SHARED_BENCH / script, partial, *options], check=True)
+            subprocess.run([sys.executable, *script, partial, *options], check=True)
             partial.rename(folder)
         return folder
 
