@@ -12,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
+from archivespark_py.engines import spool
 from archivespark_py.engines.batching import TYPICAL_BYTES, stored_bytes
 from archivespark_py.engines.local import needed_of
 from archivespark_py.engines.run import Run
@@ -164,4 +165,4 @@ def _named(outputs: Mapping[str, str], _: Task, frames: Frames) -> Frames:
 
 def _as_columns(empty: pl.DataFrame, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for data in (data for batch in batches for data in batch["data"]):
-        yield from as_arrow(pl.concat([empty, blocks.decoded(data.as_py())], how="vertical_relaxed")).to_batches()
+        yield from as_arrow(spool.joined([empty, blocks.decoded(data.as_py())])).to_batches()

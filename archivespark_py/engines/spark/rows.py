@@ -17,6 +17,7 @@ from archivespark_py.engines.spark import blocks
 from archivespark_py.engines.spark.cluster import Cluster
 from archivespark_py.engines.spark.remote_calls import executor_errors
 from archivespark_py.engines.spark.tasks import Frames, Route, Stage, Summary, Task, Work
+from archivespark_py.engines.spool import joined
 
 _DRIVER_BYTES = 32 << 20
 _WORTH_A_TASK = 16 << 20
@@ -134,7 +135,7 @@ class Table:
     def empty(self) -> pl.DataFrame:
         """Has the types that hold the values of all parts."""
         empties = {str(empty.schema): empty for summary in self.summaries.values() for empty in summary.empties}
-        return pl.concat(empties.values(), how="vertical_relaxed")
+        return joined(list(empties.values()))
 
     @property
     def rows(self) -> Rows:
@@ -190,7 +191,7 @@ def _streamed(rows: DataFrame) -> Iterator[pl.DataFrame]:
 
 def _conformed(empty: pl.DataFrame, _: Task | None, frames: Frames) -> Iterator[pl.DataFrame]:
     for frame in frames:
-        yield frame if frame.schema == empty.schema else pl.concat([empty, frame], how="vertical_relaxed")
+        yield frame if frame.schema == empty.schema else joined([empty, frame])
 
 
 def _to_every_part(

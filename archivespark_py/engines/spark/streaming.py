@@ -66,8 +66,6 @@ def links_of(plan: Plan) -> list[Link]:
 
 def can_stream(link: Link) -> bool:
     """Whether it gives its first rows before it has seen the last."""
-    if isinstance(link, Visit):
-        return link.stage.is_typed
     return not isinstance(link, Operation) or (isinstance(link.work, Step) and link.is_row_wise)
 
 

@@ -71,6 +71,16 @@ def test_rows_that_fit_one_task_are_equal_too(name, spec, spark):
     assert_same_on_both(PIPELINES[name], spec, spark)
 
 
+def test_untyped_values_of_different_tasks_are_unified_as_locally(spec, spark, small_tasks):
+    def at_the_ends(first, last):
+        value = HtmlText.map("mixed", lambda text: first if "Word0 " in text else last if "Word9 " in text else None)
+        return lambda records: records.filter(has_date(2019)).select(value)
+
+    assert_same_on_both(at_the_ends({"a": 1}, {"b": [1], "a": 0.5}), spec, spark)
+    with pytest.raises(asp.ArchiveSparkError, match="is Int64 for some records and String for others"):
+        at_the_ends(1, "x")(asp.load(spec, spark=spark)).to_polars()
+
+
 def test_json_is_nested_by_lineage(spec, spark):
     def first(records):
         return records.keep_valid_pages().enrich(HtmlText.of(Html.first("title"))).peek_json()
