@@ -1,4 +1,5 @@
 import gzip
+import importlib
 import os
 import signal
 import subprocess
@@ -78,6 +79,12 @@ def test_head_reads_only_the_partitions_that_it_needs(spark, tmp_path):
     urls = asp.load(Counted(tmp_path), spark=spark).head(12).map_values("url")
     assert urls[-3:] == ["http://example.org/0/9", "http://example.org/1/0", "http://example.org/1/1"]
     assert sorted(os.listdir(tmp_path)) == ["0", "1", "2", "3", "4"]
+
+
+def test_head_stops_early_after_an_untyped_value(spec, spark):
+    first = asp.load(spec, spark=spark).filter(HtmlText.map("size", lambda text: len(text)).col > 0).head(1)
+    assert first.count() == 1
+    assert first.report.fetched < 30
 
 
 def test_head_finds_an_original_far_down_the_index(warc, spark, tmp_path):
@@ -183,6 +190,37 @@ def test_executor_without_the_package_says_how_to_ship_it(spec, spark, tmp_path,
     monkeypatch.setattr(spark.sparkContext, "pythonExec", str(python))
     with pytest.raises(ArchiveSparkError, match=r"executor's Python.*archivespark_py.*spark-submit --archives"):
         asp.load(spec, spark=spark).count()
+
+
+MODULE = """
+import archivespark_py as asp, dataclasses, polars as pl
+
+@dataclasses.dataclass
+class Shelf:
+    name: str
+
+class Shelves(asp.DataSpec):
+    def partitions(self, scan):
+        return [Shelf("a"), Shelf("b")]
+
+    def scan(self, shelf, scan):
+        yield pl.DataFrame({"url": [shelf.name]})
+
+def loud(text):
+    return f"{text}!"
+"""
+
+
+def test_users_modules_travel_and_a_package_that_cannot_is_named(spark, tmp_path, monkeypatch):
+    (tmp_path / "stacks").mkdir()
+    for name in ("shelves.py", "stacks/__init__.py"):
+        (tmp_path / name).write_text(MODULE)
+    monkeypatch.syspath_prepend(tmp_path)
+    shelves, stacks = map(importlib.import_module, ("shelves", "stacks"))
+    records = asp.load(shelves.Shelves(), spark=spark)
+    assert records.select(col("url").map_elements(shelves.loud, pl.String)).map_values("url") == ["a!", "b!"]
+    with pytest.raises(ArchiveSparkError, match=r"No module named 'stacks'\. .* --py-files\.$"):
+        records.select(col("url").map_elements(stacks.loud, pl.String)).to_polars()
 
 
 def test_pipeline_runs_through_spark_connect(crawl, spark, connect_port, tmp_path):
