@@ -20,6 +20,8 @@ class SparkFrameSpec(CommonCrawlSpec):
     def __init__(self, frame: Any, warc: Location | None) -> None:
         super().__init__("Spark frame", warc)
         columnar.check_is_index(frame.columns, _NAME)
+        if twice := next((name for name in frame.columns if frame.columns.count(name) > 1), None):
+            raise ArchiveSparkError(f"{_NAME} has two columns called '{twice}'. Drop or rename one.")
         # Spark may give the rows in another order when it makes a lost partition again.
         self.spark_frame = frame.sortWithinPartitions(*(name for name in _PLACE if name in frame.columns))
         schema = _proper(pl.DataFrame(frame.limit(0).toArrow())).schema

@@ -2,7 +2,7 @@
 
 import pickle
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import BinaryType, StringType, StructField, StructType
 
-from archivespark_py.engines.spark.cluster import Cluster
+from archivespark_py.engines.spark.cluster import Cluster, by_position
 from archivespark_py.engines.spark.remote_calls import executor_errors
 from archivespark_py.errors import ArchiveWarning
 from archivespark_py.report import Report
@@ -23,19 +23,25 @@ def with_articles(
     frame: DataFrame, column: str, added: Sequence[str], fetch: Callable[..., pl.DataFrame], report: Report
 ) -> DataFrame:
     """Fetches now, and Spark keeps the result, so that later actions ask no server again."""
+    added = [_free(name, {taken.lower() for taken in frame.columns}) for name in added]
     more = [*(StructField(name, StringType()) for name in added), StructField(_REPORT, BinaryType())]
-    extend = partial(_extended, column, added, fetch)
-    result = Cluster(frame.sparkSession).mapped(frame, extend, StructType([*frame.schema, *more])).persist()
+    numbered, extend = by_position(frame), partial(_extended, frame.columns.index(column), added, fetch)
+    result = Cluster(frame.sparkSession).mapped(numbered, extend, StructType([*numbered.schema, *more])).persist()
     with executor_errors():
         reports = [pickle.loads(row[0]) for row in result.select(_REPORT).dropna().collect()]
     for count in ("selected", "fetched", "bytes_read"):
         setattr(report, count, sum(getattr(one, count) for one in reports))
     report.problems = [problem for one in reports for problem in one.problems]
-    return result.drop(_REPORT)
+    return result.drop(_REPORT).toDF(*frame.columns, *added)
+
+
+def _free(name: str, taken: Collection[str]) -> str:
+    """To Spark, `Title` and `title` are one name."""
+    return _free(f"{name}_right", taken) if name in taken else name
 
 
 def _extended(
-    column: str, added: Sequence[str], fetch: Callable[..., pl.DataFrame], batches: Iterable[pa.RecordBatch]
+    column: int, added: Sequence[str], fetch: Callable[..., pl.DataFrame], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         if not batch.num_rows:

@@ -12,7 +12,11 @@ from archivespark_py.engines.spark.remote_calls import Batches, on_executors
 from archivespark_py.errors import ArchiveSparkError
 
 TASK_BYTES = "spark.archivespark.taskBytes"
-_MACHINES = "ARCHIVESPARK_MACHINES"
+MACHINES = "ARCHIVESPARK_MACHINES"
+
+
+def our_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith("ARCHIVESPARK_")}
 
 
 class Cluster:
@@ -58,9 +62,9 @@ class Cluster:
     @cached_property
     def environment(self) -> dict[str, str]:
         """The driver's settings, except those that the executors were given their own of."""
-        ours = {name: value for name, value in os.environ.items() if name.startswith("ARCHIVESPARK_")}
-        if _MACHINES not in ours:
-            ours[_MACHINES] = str(self._machines)
+        ours = our_variables()
+        if MACHINES not in ours:
+            ours[MACHINES] = str(self._machines)
         return {name: value for name, value in ours.items() if not self._setting(f"spark.executorEnv.{name}")}
 
     def function(self, function: Batches) -> Batches:
@@ -71,3 +75,8 @@ class Cluster:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*pandas", FutureWarning)  # Arrow batches never meet pandas
             return frame.mapInArrow(call, schema)
+
+
+def by_position(frame: DataFrame) -> DataFrame:
+    """A user's frame with numbers for names: `mapInArrow` fails on a column that has a dot or a namesake."""
+    return frame.toDF(*map(str, range(len(frame.columns))))

@@ -15,6 +15,7 @@ from archivespark_py.engines.local import applied
 from archivespark_py.engines.run import Run
 from archivespark_py.engines.scanning import Prepare, as_slots, no_rows, partition_rows, scan_for
 from archivespark_py.engines.spark import blocks
+from archivespark_py.engines.spark.cluster import by_position
 from archivespark_py.engines.spark.rows import Execution, Rows
 from archivespark_py.engines.spark.tasks import Frames, Task
 from archivespark_py.index.scan import Scan
@@ -76,12 +77,12 @@ def _of_frames(index: IndexScan, task: Task, frames: Frames) -> Frames:
 
 def _as_blocks(execution: Execution, frame: DataFrame) -> DataFrame:
     """Part 0 is there in case the frame has no partition."""
-    converted = execution.cluster.mapped(frame, _converted, blocks.SCHEMA)
+    converted = execution.cluster.mapped(by_position(frame), partial(_converted, frame.columns), blocks.SCHEMA)
     return execution.parts(range(1)).blocks.union(converted.select("part", "data"))
 
 
-def _converted(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _converted(names: Sequence[str], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     context = TaskContext.get()
     assert context
     part = context.partitionId() + 1
-    return (blocks.row(part, part, 0, blocks.encoded(pl.DataFrame(batch))) for batch in batches)
+    return (blocks.row(part, part, 0, blocks.encoded(pl.DataFrame(batch, names))) for batch in batches)
