@@ -5,8 +5,9 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, ClassVar
+from functools import cached_property, partial
+from types import SimpleNamespace
+from typing import Any, ClassVar, SupportsIndex
 
 import polars as pl
 import pyarrow as pa
@@ -18,11 +19,11 @@ from archivespark_py.dataset import Dataset
 from archivespark_py.engines.run import Settings
 from archivespark_py.engines.scanning import as_slots, planned_scan
 from archivespark_py.engines.spark import spark_session
-from archivespark_py.engines.spark.cluster import Cluster
+from archivespark_py.engines.spark.cluster import MACHINES, Cluster, our_variables
 from archivespark_py.engines.spark.remote_calls import Batches, on_executors
 from archivespark_py.engines.spark.sources import IndexScan, local_paths
 from archivespark_py.engines.spark.spark_types import as_arrow, spark_schema
-from archivespark_py.engines.spark.streaming import Link, links_of, streamed
+from archivespark_py.engines.spark.streaming import Link, can_stream, links_of, streamed
 from archivespark_py.engines.spark.tasks import Summary, Task, require_paths, task_run
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.loading import load
@@ -48,20 +49,34 @@ _TESTS: dict[type[datasource.Filter], Callable[[pl.Expr, Any], pl.Expr]] = {
 
 
 def register(spark: SparkSession | None = None) -> None:
-    """Teach a session, by default the active one, the format `webarchive`, and let it push filters to Python."""
+    """Give a session, by default the active one, the format `webarchive` with the driver's present settings.
+
+    Spark finds the format by itself wherever the library is installed, except in editable mode.
+    """
     session = spark_session(spark)
     session.conf.set("spark.sql.python.filterPushdown.enabled", "true")
     session.dataSource.register(type("WebArchive", (WebArchiveSource,), {"environment": Cluster(session).environment}))
 
 
 class WebArchiveSource(datasource.DataSource):
-    """The options are `warc`, the archives of a CDX; `columns`, on-use columns with commas between; and `strict`."""
+    """The format `webarchive`. Spark makes it in a process of its own, which cannot ask the session anything.
 
-    environment: ClassVar[Mapping[str, str]] = {}
+    Its options are `warc`, the archives of a CDX; `columns`, on-use columns with commas between; `where`, a condition
+    in SQL; `pushFilters`; and `strict`.
+    """
+
+    environment: ClassVar[Mapping[str, str] | None] = None
+    _has_reader = False
 
     @classmethod
     def name(cls) -> str:
         return "webarchive"
+
+    def _is_set(self, option: str) -> bool:
+        value = self.options.get(option, "false")
+        if value.strip().lower() not in ("true", "false"):
+            raise ArchiveSparkError(f"The option {option} is '{value}'. Set it to true or false.")
+        return value.strip().lower() == "true"
 
     def _records(self) -> Dataset:
         options = self.options
@@ -69,7 +84,15 @@ class WebArchiveSource(datasource.DataSource):
         if not source:
             raise ArchiveSparkError('The format webarchive needs a path. Pass one, as in .load("crawl/").')
         spec = WarcSpec.from_files(source, options["warc"]) if "warc" in options else source
-        return load(spec, strict=options.get("strict", "").strip().lower() == "true")
+        records = load(spec, strict=self._is_set("strict"))
+        if "where" in options:
+            records = records.filter(options["where"])
+            if not all(map(can_stream, links_of(plan(records._query)))):
+                raise ArchiveSparkError(
+                    f"The option where, {options['where']!r}, needs other rows than the one that it tests. "
+                    "Use load(path, spark=spark).filter(...).to_spark()."
+                )
+        return records
 
     def schema(self) -> StructType:
         records = self._records()
@@ -77,7 +100,17 @@ class WebArchiveSource(datasource.DataSource):
         return spark_schema(_with_error(records, list(dict.fromkeys([*records.columns, *more]))).schema)
 
     def reader(self, schema: StructType) -> datasource.DataSourceReader:
-        return _Reader(_with_error(self._records(), schema.names), schema, self.environment)
+        self._has_reader = True
+        kind = _FilteringReader if self._is_set("pushFilters") else _Reader
+        return kind(_with_error(self._records(), schema.names), schema, self.environment)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """With its reader it goes to the executors, which only ask its name, and may lack this library."""
+        return _plain(name=partial(str, self.name())) if self._has_reader else super().__reduce_ex__(protocol)
+
+
+def _plain(**attributes: Any) -> tuple[Any, ...]:
+    return SimpleNamespace, (), attributes
 
 
 def _with_error(records: Dataset, columns: Sequence[str]) -> Dataset:
@@ -88,11 +121,49 @@ def _with_error(records: Dataset, columns: Sequence[str]) -> Dataset:
 
 
 class _Reader(datasource.DataSourceReader):
-    def __init__(self, records: Dataset, schema: StructType, environment: Mapping[str, str]) -> None:
+    def __init__(self, records: Dataset, schema: StructType, environment: Mapping[str, str] | None) -> None:
         self._records, self._schema, self._environment = records, schema, environment
         self._conditions: list[pl.Expr] = []
-        self._read: Batches | None = None
-        self._partitions: list[datasource.InputPartition] = []
+
+    @cached_property
+    def _planned(self) -> tuple[Batches, int]:
+        """What reads a partition, and how many there are."""
+        query, settings = self._records.filter(self._conditions)._query, self._records._settings
+        planned = plan(query)
+        with task_run(settings) as run:
+            scan = planned_scan(run, planned)
+            partitions = list(query.spec.partitions(scan))
+        reading = _Reading(
+            IndexScan.of(query.spec, scan, partial(as_slots, planned.columns)),
+            partitions,
+            run.problems,
+            links_of(planned),
+            {name: slot.id for name, slot in query.outputs.items()},
+            self._conditions,
+            to_arrow_schema(self._schema, timezone="UTC"),
+            settings,
+            local_paths(query.spec),
+        )
+        count = max(len(partitions), 1)
+        if self._environment is not None:
+            return on_executors(reading, self._environment), count
+        # No more machines can be at work than there are tasks.
+        return on_executors(reading, {MACHINES: str(count), **our_variables()}, overrides=False), count
+
+    def partitions(self) -> Sequence[datasource.InputPartition]:
+        return [datasource.InputPartition(number) for number in range(self._planned[1])]
+
+    def read(self, partition: datasource.InputPartition) -> Iterator[pa.RecordBatch]:
+        return self._planned[0]([partition.value])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Executors get only what travels by value, and so can say that they lack this library."""
+        call = self._planned[0]
+        return _plain(read=lambda partition: call([partition.value]))
+
+
+class _FilteringReader(_Reader):
+    """Only on request: Spark 4.3 gives every query on a loaded DataFrame the filters that were pushed last."""
 
     def pushFilters(self, filters: list[datasource.Filter]) -> Iterator[datasource.Filter]:
         for one in filters:
@@ -112,44 +183,12 @@ class _Reader(datasource.DataSourceReader):
         is_plain = all(type(item) is kind for item in (value if isinstance(value, tuple) else [value]))
         return _TESTS[type(one)](pl.col(one.attribute[0]), value) if is_plain else None
 
-    def partitions(self) -> Sequence[datasource.InputPartition]:
-        self._plan()
-        return self._partitions
-
-    def _plan(self) -> None:
-        if self._read:
-            return
-        query, settings = self._records.filter(self._conditions)._query, self._records._settings
-        planned = plan(query)
-        with task_run(settings) as run:
-            scan = planned_scan(run, planned)
-            parts = [[part] for part in query.spec.partitions(scan)] or [[]]
-        self._partitions = [datasource.InputPartition((part, [])) for part in parts]
-        self._partitions[0].value = parts[0], run.problems
-        reading = _Reading(
-            IndexScan.of(query.spec, scan, partial(as_slots, planned.columns)),
-            links_of(planned),
-            {name: slot.id for name, slot in query.outputs.items()},
-            self._conditions,
-            to_arrow_schema(self._schema, timezone="UTC"),
-            settings,
-            local_paths(query.spec),
-        )
-        self._read = on_executors(reading, self._environment)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Spark pickles the reader for the executors before it asks for the partitions."""
-        self._plan()
-        return {"_read": self._read}
-
-    def read(self, partition: datasource.InputPartition) -> Iterator[pa.RecordBatch]:
-        assert self._read
-        return self._read([partition.value])
-
 
 @dataclass(frozen=True)
 class _Reading:
     index: IndexScan
+    partitions: Sequence[Any]
+    listing_problems: Sequence[Problem]
     links: Sequence[Link]
     outputs: Mapping[str, str]
     conditions: Sequence[pl.Expr]
@@ -157,10 +196,11 @@ class _Reading:
     settings: Settings
     paths: Sequence[str]
 
-    def __call__(self, shares: Iterable[tuple[list[Any], list[Problem]]]) -> Iterator[pa.RecordBatch]:
+    def __call__(self, numbers: Iterable[int]) -> Iterator[pa.RecordBatch]:
         """A data source has no report, so what is lost from the index is a row, as in Spark's own formats."""
         require_paths(self.paths)
-        [(partitions, known)] = shares
+        [number] = numbers
+        partitions, known = self.partitions[number : number + 1], () if number else self.listing_problems
         with task_run(self.settings, warns=True) as run, task_run(self.settings) as indexing, ExitStack() as cleanup:
             task = Task(0, run, cleanup, Summary())
             for frame in streamed(self.links, task, self.index.frames(partitions, indexing)):

@@ -1,7 +1,8 @@
 import importlib.util
+import os
 import shutil
-import sqlite3  # noqa: F401 (in some builds of Python it cannot be loaded after pyarrow)
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.archives import NOT_MODIFIED, gzipped, response, revisit
 from tests.needs import need
 from tests.spark_cluster import HOST, free_port, standalone_session
 
+SHIM = Path(__file__).parents[3] / "pyspark_webarchive.py"
 TASK_BYTES = "spark.archivespark.taskBytes"
 
 
@@ -24,6 +26,9 @@ def spark(tmp_path_factory, connect_port):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", HOST)
         patch.setenv("PYSPARK_PYTHON", sys.executable)
+        # As after an install that is not editable, Spark can find the data source.
+        (site := tmp_path_factory.mktemp("site")).joinpath(SHIM.name).symlink_to(SHIM)
+        patch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
         with standalone_session(tmp_path_factory.mktemp("spark"), connect_port) as session:
             yield session
 

@@ -1,8 +1,11 @@
 """Spark's own habits, and the worked examples of other tools."""
 
+import subprocess
+import sys
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import cloudpickle
 import polars as pl
 import pytest
 
@@ -45,12 +48,49 @@ def test_to_spark_keeps_types_that_spark_lacks(warc, spark):
     assert records.report.fetched == 1
 
 
-def test_data_source_pushes_filters_to_the_index(crawl, read, tmp_path):
+def test_data_source_needs_no_registration_and_serves_many_queries(crawl, spark):
+    frame = spark.newSession().read.format("webarchive").load(str(crawl / "2019.warc.gz"))
+    assert frame.where("status = 404").count() == 3
+    assert frame.where("status = 200").union(frame).count() == 57
+
+
+def test_data_source_refuses_a_condition_on_other_rows(crawl, read):
+    with pytest.raises(Exception, match="needs other rows than the one that it tests"):
+        read().option("where", "length > avg(length) OVER ()").load(str(crawl))
+
+
+def test_finding_the_data_source_imports_no_more_than_spark_has(spark):
+    script = "import sys, pyspark_webarchive; sys.exit(bool({'archivespark_py', 'polars'} & sys.modules.keys()))"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_data_source_on_an_executor_without_the_package_says_how_to_ship_it(crawl, spark):
+    """What is pickled here is what Spark sends."""
+    from archivespark_py.spark.data_source import WebArchiveSource
+
+    source = WebArchiveSource({"path": str(crawl / "2019.cdx")})
+    reader = source.reader(source.schema())
+    script = """
+import pickle, sys
+sys.modules["archivespark_py"] = None
+source, reader, [partition] = pickle.load(sys.stdin.buffer)
+list(reader.read(partition))
+"""
+    sent = cloudpickle.dumps((source, reader, reader.partitions()))
+    assert b"--archives" in subprocess.run([sys.executable, "-c", script], input=sent, capture_output=True).stderr
+
+
+@pytest.mark.parametrize("option", ["where", "pushFilters"])
+def test_data_source_pushes_filters_to_the_index(option, crawl, read, tmp_path):
     """The archive of 2021 is not there, so reading any of its rows would fail."""
     for year in (2019, 2020):
         (tmp_path / f"{year}.warc.gz").symlink_to(crawl / f"{year}.warc.gz")
-    frame = read().options(warc=str(tmp_path), columns="year, title").load(str(crawl / "*.cdx"))
-    wanted = frame.where("year = 2020 AND url IN ('http://e.example/4', 'http://a.example/5') AND NOT status > 200")
+    condition = "year = 2020 AND url IN ('http://e.example/4', 'http://a.example/5') AND NOT status > 200"
+    reader = read().options(warc=str(tmp_path), columns="year, title")
+    if option == "where":
+        wanted = reader.option(option, condition).load(str(crawl / "*.cdx"))
+    else:
+        wanted = reader.option(option, True).load(str(crawl / "*.cdx")).where(condition)
     assert wanted.select("mime", "title", "error").collect() == [
         ("text/html", "Page 5", None),
         ("warc/revisit", "Page 4", None),
@@ -107,8 +147,11 @@ def test_common_crawl_example(spark, tmp_path):
     common_crawl.write_crawl(tmp_path, common_crawl.NEW, pages)
     table, titles = tmp_path / common_crawl.TABLE, ["Title of http://a.nl/", "Title of http://c.nl/"]
     spark.read.parquet(str(table)).createOrReplaceTempView("ccindex")
-    dutch = asp.CommonCrawlSpec.from_frame(spark.sql(common_crawl.SEED_QUERY).repartition(3), warc=tmp_path)
-    assert sorted(asp.load(dutch).map_values("title")) == titles
+    dutch = spark.sql(common_crawl.SEED_QUERY).selectExpr("*", "1 AS `a.b`").repartition(3)
+    rows = asp.load(asp.CommonCrawlSpec.from_frame(dutch, warc=tmp_path)).select("title", "a.b").to_polars()
+    assert sorted(rows.rows()) == [(title, 1) for title in titles]
+    with pytest.raises(ArchiveSparkError, match="two columns called 'url'"):
+        asp.CommonCrawlSpec.from_frame(dutch.select("*", "url"))
 
     index = asp.load(asp.CommonCrawlSpec.from_parquet(table, warc=tmp_path), spark=spark)
     index.sql(common_crawl.SEED_QUERY).save_as_parquet(tmp_path / "nl")
@@ -119,7 +162,8 @@ def test_common_crawl_example(spark, tmp_path):
 def test_article_scraper_example(spark, server):  # noqa: F811
     server.routes["/a"] = page("<title>Tide tables</title><p>High water is at noon.</p>")
     urls = [f"{server.url}/a", f"{server.url}/gone", None]
-    frame = spark.createDataFrame([(url, "mine") for url in urls], "URL string, title string").coalesce(1)
+    columns = "URL string, Title string, `a.b` int, `a.b` int"
+    frame = spark.createDataFrame([(url, "mine", 1, 2) for url in urls], columns).coalesce(1)
     with pytest.warns(ArchiveWarning, match="2 of the URLs"):
         articles = asp.get_content(frame, allow_private=True, report=(report := asp.Report()))
     asked = len(server.requests)
@@ -128,4 +172,5 @@ def test_article_scraper_example(spark, server):  # noqa: F811
         (urls[1], "mine", None, "not found"),
         (None, "mine", None, "not found"),
     ]
+    assert articles.columns[:5] == ["URL", "Title", "a.b", "a.b", "title_right"]
     assert (report.selected, len(server.requests)) == (3, asked)
