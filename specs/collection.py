@@ -111,10 +111,6 @@ def _in_package(package: Package, names: Mapping[Entry, str], filename: str) -> 
     return names[archive] if archive else f"{package.archives[0].file.name}/{filename}"
 
 
-def one_of_each_folder(files: Iterable[File]) -> list[str]:
-    return list({folder_of(file.path): file.path for file in files}.values())
-
-
 def places_beside(indexes: Iterable[Index]) -> list[str]:
     """The folders of these indexes. A folder that Spark named `x.cdx.gz` counts as one index."""
     folders = (folder_of(index.entry.path) for index in indexes)
@@ -137,8 +133,8 @@ class FileCollection(DataSpec):
 
     @property
     def locations(self) -> tuple[str, ...]:  # type: ignore[override]
-        """Those given, and an archive from each folder that a pattern or a folder above it has brought in."""
-        return (*self.given, *one_of_each_folder(entry.file for entry in self.contents.holdings.all_archives))
+        """Those given, and the archives that a pattern or a folder has brought in."""
+        return tuple(dict.fromkeys((*self.given, *(entry.file.path for entry in self.contents.holdings.all_archives))))
 
     @property
     def files(self) -> list[File]:

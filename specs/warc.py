@@ -15,7 +15,7 @@ from archivespark_py.formats.record import Record
 from archivespark_py.limits import Limits
 from archivespark_py.specs.base import Capture, DataSpec, Reader
 from archivespark_py.specs.cdx import CdxSpec, only_indexes
-from archivespark_py.specs.collection import Contents, FileCollection, one_of_each_folder, places_beside
+from archivespark_py.specs.collection import Contents, FileCollection, places_beside
 from archivespark_py.specs.finder import ArchiveFinder, folder_of
 from archivespark_py.specs.survey import (
     Holdings,
@@ -121,7 +121,7 @@ class IndexedWarcSpec(WarcSpec):
             with suppress(ArchiveSparkError):
                 files += list_files(place)
         archives = (file for file in files if has_archive_name(file.name) or file.name.endswith(".wacz"))
-        return (*self.given, *self.places, *one_of_each_folder(archives))
+        return (*super().locations, *self.places, *(archive.path for archive in archives))
 
     @property
     def files(self) -> list[File]:

@@ -69,6 +69,16 @@ def test_output_never_replaces_its_input(pages, tmp_path):
     assert pages.count() == 100
 
 
+def test_output_never_replaces_an_archive_of_an_input_folder(warc, tmp_path):
+    paths = [warc(response(f"http://{name}.example/"), name=f"in/{name}.warc.gz") for name in "abc"]
+    asp.load(paths).save_as_cdx(tmp_path / "in/crawl.cdx")
+
+    for source in (tmp_path / "in", asp.WarcSpec.from_files(tmp_path / "in/*.cdx", tmp_path / "in")):
+        for target in paths:
+            with pytest.raises(asp.ArchiveSparkError, match="never replaced"):
+                asp.load(source).head(1).save(target, overwrite=True)
+
+
 def test_nested_json_has_named_columns_and_the_error_at_the_top(pages):
     failing = pages.enrich(HtmlText.map("failing", lambda text: 1 / 0)).with_columns("year")
 
