@@ -26,16 +26,23 @@ class Size(TypedDict):
 @enrichment("imageSize", of=Payload)
 def ImageSize(payload: bytes) -> Size | None:
     """An image's width and height in pixels, from its header. Null for anything else."""
+    from PIL import Image
+
+    limit = Image.MAX_IMAGE_PIXELS
+    if payload.startswith(b"\xff\xd8"):  # Reading a JPEG's header takes no room, so the limit would only lose its size.
+        Image.MAX_IMAGE_PIXELS = None
     try:
         with warnings.catch_warnings(action="ignore"):
             size = _stated_size(payload)
     except OSError, ValueError, SyntaxError, IndexError, struct.error:  # Pillow's readers raise all of these
         return None
+    finally:
+        Image.MAX_IMAGE_PIXELS = limit
     return size and {"width": size[0], "height": size[1]}
 
 
 def _stated_size(payload: bytes) -> tuple[int, int] | None:
-    """`Image.open` refuses a large size, and its readers of GIF and ICO files make room for the pixels."""
+    """Pillow's readers of GIF and ICO files make room for the pixels."""
     from PIL import IcoImagePlugin, Image
 
     if payload.startswith((b"GIF87a", b"GIF89a")):

@@ -67,7 +67,12 @@ def png(width, height):
     return b"\x89PNG\r\n\x1a\n\0\0\0\x0d" + header + struct.pack(">I", zlib.crc32(header)) + b"\0\0\0\0IDAT"
 
 
-@pytest.mark.parametrize("image", [gif, png])
+def jpeg(width, height):
+    Image.new("L", (1, 2)).save(data := BytesIO(), "JPEG")
+    return data.getvalue().replace(b"\x08\0\2\0\1", struct.pack(">BHH", 8, height, width), 1)
+
+
+@pytest.mark.parametrize("image", [gif, png, jpeg])
 def test_a_huge_image_has_a_size_too(value, image):
     assert value(ImageSize, image(65_000, 60_000)) == {"width": 65_000, "height": 60_000}
 
