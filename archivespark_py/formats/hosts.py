@@ -40,9 +40,9 @@ def ascii_host(name: str) -> str:
     if name.startswith("["):
         return _valid_host(name) or name
     if not name.isascii():
-        from ada_url import idna
+        from can_ada import idna_encode
 
-        name = idna.encode(name.encode(errors="replace")).decode() or name
+        name = idna_encode(name.encode(errors="replace").decode()).decode() or name
     return name.lower().strip(".")
 
 

@@ -48,10 +48,10 @@ def _spellings(host: str) -> set[str]:
     """Keys follow IDNA 2003, in which `ß` is `ss`."""
     spellings = {host}
     if "xn--" in host:
-        from ada_url import idna
+        from can_ada import idna_decode
 
         with suppress(ValueError):
-            spellings.add(idna.decode(host).encode("idna").decode())
+            spellings.add(idna_decode(host.encode()).encode("idna").decode())
     return spellings
 
 
