@@ -23,6 +23,7 @@ duckdb.sql(f"CREATE VIEW records AS FROM read_csv('{sys.argv[1]}/*', {options})"
 duckdb.sql(f"COPY ({sys.argv[2]}) TO '{sys.argv[3]}'")
 """
 _HOST = "split_part(url, '/', 3)"
+_IS_PAGE = "status = 200 AND (mime = 'text/html' OR url ILIKE '%html')"
 _FIRST = "FROM records QUALIFY row_number() OVER (PARTITION BY {} ORDER BY {}) = 1"
 # Name: our calls, and DuckDB's query.
 QUERIES = {
@@ -31,8 +32,8 @@ QUERIES = {
     "has_url_pattern": ("filter(has_url_pattern('.*-7[.]html'))", "FROM records WHERE url ~ '.*-7[.]html'"),
     "keep_valid_pages": (
         "keep_valid_pages().group_by('year').len()",
-        "SELECT timestamp[:4], count(*) FROM records WHERE status = 200 AND (mime = 'text/html' OR url ILIKE '%html')"
-        " GROUP BY 1",
+        f"SELECT timestamp[:4], count(*) FROM records WHERE {_IS_PAGE}"
+        f" OR mime = 'warc/revisit' AND digest IN (SELECT digest FROM records WHERE {_IS_PAGE}) GROUP BY 1",
     ),
     "group_by": (
         "group_by('domain', 'year').agg(col('length').sum())",

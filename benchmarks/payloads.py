@@ -48,7 +48,7 @@ def article(url, body):
 _DOMAINS = """
 def domains(url, body):
     for anchor in Tree(body).css("a[href]"):
-        try: yield urlsplit(urljoin(url, anchor.attrs["href"] or "")).hostname
+        try: yield urlsplit(urljoin(url, anchor.attrs.get("href") or "")).hostname
         except ValueError: pass
 """
 
@@ -90,7 +90,7 @@ JOBS = {
     "`imagegraph()`": Job(
         "archive.imagegraph().save_as_json(out)",
         _LEXBOR,
-        "[(urljoin(url, img.attrs['src'] or ''), img.attrs.get('alt')) for img in Tree(body).css('img[src]')]",
+        "[(urljoin(url, img.attrs.get('src') or ''), img.attrs.get('alt')) for img in Tree(body).css('img[src]')]",
         has_row_per_capture=False,
     ),
     "`domain_graph()`": Job(

@@ -15,7 +15,7 @@ from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.formats.digests import EMPTY_DIGESTS
 from archivespark_py.plan.row_steps import Filter
 from archivespark_py.plan.slots import Slot, new_id
-from archivespark_py.plan.steps import Pick, Slots, Window, ascending
+from archivespark_py.plan.steps import STARTS_GROUP, Pick, Slots, Window, ascending
 
 type By = Values | None
 
@@ -57,22 +57,24 @@ class Timeline(Core):
         `added` and `removed` list the sentences, or the elements of a list, that came and went.
         """
         keys, order = self._keys(by), (self._timestamp, *self._scope.identity)
+        is_first = pl.col(STARTS_GROUP)
         if column is None:
             digest = of_capture("digest")
             # A not-modified revisit has no digest of the content, and by its nature repeats the one before.
             repeats = of_capture("is_revisit") & (digest.is_null() | digest.is_in(EMPTY_DIGESTS))
             value = self._scope.row_wise(defined("digest", pl.when(~repeats).then(digest.fill_null(""))))
-            changed = (value.column == "") | value.column.ne_missing(value.column.forward_fill().shift())
+            last = pl.coalesce(value.column, pl.when(is_first).then(pl.lit(""))).forward_fill().shift()
+            changed = (value.column == "") | value.column.ne_missing(last)
             changed &= value.column.is_not_null()
         else:
             value = self._scope.row_wise(column)
             changed = value.column.ne_missing(value.column.shift())
         made = Slot(new_id("changed"), pl.Boolean())
-        steps = [Window(keys, order, value, changed | (pl.int_range(pl.len()) == 0), made)]
+        steps = [Window(keys, order, value, changed | is_first, made)]
         scope = self._scope
         if column is not None:
             before = Slot(new_id("before"), value.dtype, value.cost)
-            steps.append(Window(keys, order, value, value.column.shift(), before))
+            steps.append(Window(keys, order, value, pl.when(~is_first).then(value.column.shift()), before))
             compared = enrichment("difference", of=pl.struct("now", "before"))(difference).col.struct
             both = replace(scope, visible={"now": value, "before": before})
             outputs, _ = both.resolve([compared.unnest()])

@@ -18,7 +18,7 @@ from archivespark_py.engines.spool import Spool
 from archivespark_py.plan.planner import Operation, Pass, Plan, keeping, plan
 from archivespark_py.plan.query import Query, Stored
 from archivespark_py.plan.slots import CAPTURE, Original, named
-from archivespark_py.plan.steps import Head, Join, LookUp, Step
+from archivespark_py.plan.steps import Head, Join, LookUp, Pick, Sort, Step, Window
 from archivespark_py.writers.base import Writer
 from archivespark_py.writers.output import Destination, write_output
 
@@ -100,6 +100,8 @@ class _Execution:
         yield from first if is_typed else Spool(first, self._run)
 
     def _on_all_rows(self, frames: Frames, operations: Sequence[Operation]) -> Frames:
+        if narrowing := _on_parts_first(operations):
+            frames = self._owned(_row_wise(narrowing, frame) for frame in frames)
         yield from on_all_rows(frames, map(self._with_right_side, operations), self._run)
 
     def _with_right_side(self, operation: Operation) -> Operation:
@@ -134,13 +136,27 @@ class _Execution:
 
 def on_all_rows(frames: Iterable[pl.DataFrame], operations: Iterable[Operation], run: Run) -> Frames:
     spool = Spool(frames, run)
-    result = applied(operations, spool.lazy())
+    first, *others = operations
+    result = applied([first, *others], spool.lazy())
+    # These steps use their input twice. To share it, Polars would hold all its columns in memory.
+    reads_twice = isinstance(first.work, Pick | Window) and all(other.is_row_wise for other in others)
+    flags = pl.QueryOptFlags(comm_subplan_elim=not reads_twice)
     empty = True
-    for frame in result.collect_batches() if spool.is_on_disk else [result.collect()]:
+    for frame in result.collect_batches(optimizations=flags) if spool.is_on_disk else [result.collect()]:
         empty = False
         yield frame
     if empty:
         yield pl.DataFrame(schema=result.collect_schema())
+
+
+def _on_parts_first(operations: Sequence[Operation]) -> list[Operation]:
+    """A row that is not among the first few of its frame is not among those of all, and need not be held."""
+    match [operation.work for operation in operations]:
+        case [Sort() as sort, Head() as head, *_]:
+            return [Operation(sort, ("*",)), Operation(head, ("*",))]
+        case [Pick(keys=(), size=int()) as pick, *_]:
+            return [Operation(pick, ("*",))]
+    return []
 
 
 def needed_of(right: Query, join: Join, keep: Iterable[str]) -> Query:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import polars as pl
 
-from archivespark_py.plan.slots import Enriched, Original, Slot, ids_of, labels_of, named
+from archivespark_py.plan.slots import Enriched, Original, Slot, labels_of, named
 
 if TYPE_CHECKING:
     from archivespark_py.plan.query import Query
@@ -21,6 +21,7 @@ type Order = tuple[tuple[Slot, bool], ...]  # each key, and whether it descends
 type JoinKind = Literal["inner", "left", "semi", "anti"]
 
 _PLACE = "⟨place⟩"
+STARTS_GROUP = "⟨starts group⟩"
 
 
 class Kind(Enum):
@@ -57,6 +58,14 @@ def _sorted(frame: pl.LazyFrame, order: Order) -> pl.LazyFrame:
     for slot, descending in order:
         keys.setdefault(slot.id, descending)
     return frame.sort(list(keys), descending=list(keys.values()), nulls_last=True, maintain_order=True)
+
+
+def _in_groups(frame: pl.LazyFrame, keys: Slots, order: Order) -> pl.LazyFrame:
+    """Each group's rows together and in order. One sort of all rows is far faster than one for each group."""
+    starts = pl.any_horizontal(
+        pl.int_range(pl.len()) == 0, *(key.column.ne_missing(key.column.shift()) for key in keys)
+    )
+    return _sorted(frame, (*ascending(keys), *order)).with_columns(starts.alias(STARTS_GROUP))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,15 +123,15 @@ class Pick(Step):
 
     def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         numbered = frame.with_row_index(_PLACE)
-        ranked = _sorted(numbered, self.order)
         if not self.keys:
-            chosen = ranked.head(int(self.size)).select(_PLACE)
+            chosen = _sorted(numbered, self.order).head(int(self.size))
         elif isinstance(self.size, int) and self.size == 1:
-            chosen = ranked.group_by(ids_of(self.keys)).agg(pl.first(_PLACE)).select(_PLACE)
+            chosen = _in_groups(numbered, self.keys, self.order).filter(STARTS_GROUP)
         else:
             size = self.size if isinstance(self.size, int) else (pl.len() * self.size).round(9).ceil().cast(pl.Int64)
-            chosen = ranked.group_by(ids_of(self.keys)).agg(pl.col(_PLACE).head(size)).select(_PLACE).explode(_PLACE)
-        return numbered.join(chosen, on=_PLACE, how="semi", maintain_order="left").drop(_PLACE)
+            groups = _in_groups(numbered, self.keys, self.order).group_by(pl.col(STARTS_GROUP).cum_sum())
+            chosen = groups.agg(pl.col(_PLACE).head(size)).explode(_PLACE)
+        return numbered.join(chosen.select(_PLACE), on=_PLACE, how="semi", maintain_order="left").drop(_PLACE)
 
     def __str__(self) -> str:
         return self.name + (f" per {labels_of(self.keys)}" if self.keys else "")
@@ -130,7 +139,7 @@ class Pick(Step):
 
 @dataclass(frozen=True, eq=False)
 class Window(Step):
-    """`result` is an expression on the column of `value`, over the rows that share `keys`, taken in `order`."""
+    """`result` is an expression on `value` and `STARTS_GROUP`, with the rows that share `keys` together, in `order`."""
 
     kind = Kind.KEY_WISE
     keys: Slots
@@ -148,9 +157,9 @@ class Window(Step):
         return (self.result,)
 
     def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        return frame.with_columns(
-            self.expression.over(ids_of(self.keys), order_by=ids_of(self.order)).alias(self.result.id)
-        )
+        grouped = _in_groups(frame.with_row_index(_PLACE), self.keys, ascending(self.order))
+        results = grouped.select(_PLACE, self.expression.alias(self.result.id)).sort(_PLACE)
+        return pl.concat([frame, results.drop(_PLACE)], how="horizontal")
 
     def __str__(self) -> str:
         return f"{self.result.label} per {labels_of(self.keys)}"

@@ -25,8 +25,9 @@ class JsonWriter(Writer):
     def write(self, frames: Iterable[pl.DataFrame], sink: BinaryIO) -> None:
         for frame in frames:
             for part in frame.iter_slices(_ROWS_AT_ONCE):
-                if not self.lineage and not any(map(_holds_bytes, part.dtypes)):
-                    part.write_ndjson(sink)
+                flat = self.lineage.flat(part) if self.lineage else part
+                if flat is not None and not any(map(_holds_bytes, flat.dtypes)):
+                    flat.write_ndjson(sink)
                 else:
                     sink.write(b"".join(encoded(row, orjson.OPT_APPEND_NEWLINE) for row in self.objects(part)))
 

@@ -80,13 +80,18 @@ class Lineage:
             elif column not in INDEX_SCHEMA:
                 self._root.children.setdefault("error" if column == ERROR else column, _Branch()).column = column
 
+    def flat(self, frame: pl.DataFrame) -> pl.DataFrame | None:
+        """The objects as a frame, if they hold nothing but `record`."""
+        return None if self._root.children else _records(frame).to_struct("record").to_frame()
+
     def objects(self, frame: pl.DataFrame) -> Iterator[dict[str, Any]]:
-        record = frame.select(
-            pl.col(column).fill_null(-1 if frame.schema[column].is_integer() else "-").alias(key)
-            for column, key in RECORD_KEYS.items()
-        )
-        values = frame.drop(INDEX_SCHEMA)
-        if not values.width:
-            return ({"record": fields} for fields in record.iter_rows(named=True))
-        rows = zip(record.iter_rows(named=True), values.iter_rows(named=True), strict=True)
+        values = frame.select(self._root.columns() or ["url"])
+        rows = zip(_records(frame).iter_rows(named=True), values.iter_rows(named=True), strict=True)
         return ({"record": fields} | (self._root.value(row) or {}) for fields, row in rows)
+
+
+def _records(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.select(
+        pl.col(column).fill_null(-1 if frame.schema[column].is_integer() else "-").alias(key)
+        for column, key in RECORD_KEYS.items()
+    )

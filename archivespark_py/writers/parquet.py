@@ -24,7 +24,8 @@ class ParquetWriter(Writer):
         # Polars' own sink buffers by rows, which is gigabytes when each row holds a page.
         from pyarrow import parquet
 
-        with parquet.ParquetWriter(sink, held[0].clear().to_arrow().schema, compression="zstd") as file:
+        schema = held[0].clear().to_arrow().schema
+        with parquet.ParquetWriter(sink, schema, compression="zstd", dictionary_pagesize_limit=1 << 16) as file:
             for group in chain((held.pop(0) for _ in range(len(held))), groups):
                 file.write_table(group.to_arrow())
 
