@@ -9,7 +9,7 @@ MIB = 1 << 20
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """A record that passes a limit gets null values and an `error`; the run goes on.
+    """A record past a size limit, or a value that takes too long, is null and has an `error`; the run goes on.
 
     Args:
         payload_bytes: Size of a record's block, as the crawler received it.

@@ -23,7 +23,7 @@ _SCHEME = r"^[A-Za-z][A-Za-z0-9+.-]*:(?://|[^0-9])"
 def has_domain(*domains: Several[str]) -> pl.Expr:
     """The host is one of these, or below one: `"archive.org"` includes `www.archive.org`. Case does not matter."""
     names = []
-    for domain in _listed(domains):
+    for domain in listed(domains):
         text = str(domain).strip().removeprefix("*.")
         name = host_of(text if "//" in text else f"//{text}")
         if not name or not isinstance(domain, str) or text.split("//")[-1].partition("/")[2].strip("*"):
@@ -37,7 +37,7 @@ def has_domain(*domains: Several[str]) -> pl.Expr:
 
 def has_url(*urls: Several[str]) -> pl.Expr:
     """The URL is exactly one of these. One without a scheme stands for both `http://` and `https://`."""
-    values = _listed(urls)
+    values = listed(urls)
     spelled = _with_schemes(values)
     bounds = Bounds(urls=tuple(UrlMatch("exact", url) for url in spelled) or None)
     return _predicate("has_url", values, of_capture("url").is_in(spelled), bounds)
@@ -45,7 +45,7 @@ def has_url(*urls: Several[str]) -> pl.Expr:
 
 def has_url_prefix(*prefixes: Several[str]) -> pl.Expr:
     """The URL starts with one of these. One without a scheme stands for both `http://` and `https://`."""
-    values = _listed(prefixes)
+    values = listed(prefixes)
     spelled = [prefix.removesuffix("*") for prefix in _with_schemes(values)]
     condition = ("\0" + of_capture("url")).str.contains_any(_texts(f"\0{prefix}" for prefix in spelled))
     return _predicate(
@@ -55,14 +55,14 @@ def has_url_prefix(*prefixes: Several[str]) -> pl.Expr:
 
 def has_url_pattern(*patterns: Several[str | re.Pattern[str]]) -> pl.Expr:
     """The whole URL matches one of these regular expressions. One with its own `^` or `$` is used as written."""
-    values = _regular_expressions(patterns)
+    values = regular_expressions(patterns)
     whole = [p if re.search(r"^(?:\(\?\w+[):])?\^|(?<!\\)\$\)?$", p) else f"^(?:{p})$" for p in values]
     return _predicate("has_url_pattern", values, _matches(of_capture("url"), whole))
 
 
 def has_date(*dates: Several[DateLike]) -> pl.Expr:
     """The capture is from one of these years, months or days: `2008`, `"2008-04"`, `"20080430"`, a `date`."""
-    periods = [period_of(date) for date in _listed(dates)]
+    periods = [period_of(date) for date in listed(dates)]
     conditions = (
         of_capture("timestamp").str.head(length).is_in([digits for digits in periods if len(digits) == length])
         for length in sorted(set(map(len, periods)))
@@ -84,7 +84,7 @@ def between_dates(start: DateLike | None = None, end: DateLike | None = None) ->
 
 def has_mime(*types: Several[str]) -> pl.Expr:
     """The index gives one of these media types, in any case. `"image/*"` stands for all images."""
-    values = [str(mime).partition(";")[0].strip().lower() for mime in _listed(types)]
+    values = [str(mime).partition(";")[0].strip().lower() for mime in listed(types)]
     if partial := [value for value in values if "/" not in value and value not in ("unk", "unknown")]:
         raise ArchiveSparkError(
             f"has_mime({partial[0]!r}) is no media type. Pass one such as 'text/html' or 'image/*'."
@@ -100,7 +100,7 @@ def has_mime(*types: Several[str]) -> pl.Expr:
 
 def has_status(*statuses: Several[int | str]) -> pl.Expr:
     """The HTTP status is one of these. `"3xx"` stands for all redirects."""
-    values = _listed(statuses)
+    values = listed(statuses)
     codes: set[int] = set()
     for status in values:
         if not re.fullmatch(r"[0-9]{3}|[1-5]xx", text := str(status).strip().lower()):
@@ -112,7 +112,7 @@ def has_status(*statuses: Several[int | str]) -> pl.Expr:
 
 def has_language(*languages: Several[str]) -> pl.Expr:
     """The page's text is in one of these languages, given as ISO 639-1 codes. Reads payloads."""
-    codes = [re.split("[-_]", str(language).strip().lower())[0] for language in _listed(languages)]
+    codes = [re.split("[-_]", str(language).strip().lower())[0] for language in listed(languages)]
     if unknown := [code for code in codes if not re.fullmatch("[a-z]{2}", code)]:
         raise ArchiveSparkError(f"has_language({unknown[0]!r}) needs a two-letter ISO 639-1 code, such as 'fr'.")
     return _predicate("has_language", codes, of_capture("language").is_in(codes))
@@ -120,7 +120,7 @@ def has_language(*languages: Several[str]) -> pl.Expr:
 
 def has_content(*patterns: Several[str | re.Pattern[str]], column: str | None = None) -> pl.Expr:
     """One of these regular expressions is found in the page's text, or in `column`. `(?i)` ignores case."""
-    values = _regular_expressions(patterns)
+    values = regular_expressions(patterns)
     return _predicate("has_content", values, _matches(pl.col(column) if column else of_capture("text"), values))
 
 
@@ -152,7 +152,7 @@ def _texts(values: Iterable[str]) -> pl.Expr:
     return pl.lit(list(values), pl.List(pl.String))
 
 
-def _listed(arguments: Iterable[Any]) -> list[Any]:
+def listed(arguments: Iterable[Any]) -> list[Any]:
     if any(isinstance(argument, pl.Expr) for argument in arguments):
         raise ArchiveSparkError("A predicate takes only values, as in has_date(2008). It finds its column itself.")
     several = (value if isinstance(value, Iterable) and not isinstance(value, str) else [value] for value in arguments)
@@ -166,9 +166,9 @@ def _with_schemes(urls: Iterable[str]) -> list[str]:
     return [s for url in stripped for s in ([url] if re.match(_SCHEME, url) else [f"http://{url}", f"https://{url}"])]
 
 
-def _regular_expressions(patterns: Iterable[Any]) -> list[str]:
+def regular_expressions(patterns: Iterable[Any]) -> list[str]:
     texts = []
-    for pattern in _listed(patterns):
+    for pattern in listed(patterns):
         if isinstance(pattern, re.Pattern):
             flags = "".join(letter for letter in "imsx" if pattern.flags & getattr(re, letter.upper()))
             pattern = f"(?{flags}){pattern.pattern}{'\n' * ('x' in flags)}" if flags else pattern.pattern

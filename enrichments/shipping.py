@@ -112,7 +112,8 @@ def _pickled(value: Any, by_value: Iterable[ModuleType]) -> bytes:
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callable[..., Any]:
     """`functools.cache` is the usual way to load a model once, and pickles only by name."""
-    return lru_cache(parameters["maxsize"], parameters["typed"])(function)
+    cached: Callable[..., Any] = lru_cache(parameters["maxsize"], parameters["typed"])(function)
+    return cached
 
 
 def _copied(value: Any) -> Any:

@@ -16,7 +16,7 @@ def text_of_markup(utf8: bytes, with_title: bool = True) -> str:
     """One line for each block, without scripts, styles or empty lines."""
     from turbohtml import unescape
 
-    text = without_tags(utf8, with_title).decode("utf-8-sig", "replace")
+    text = without_tags(utf8, with_title).decode(errors="replace").removeprefix("\ufeff")
     if PRE_STARTS[1] in text or PRE_ENDS[1] in text:
         text = _PREFORMATTED.sub(lambda part: LINE_END + (part[1] or "").replace("\n", LINE_END), text)
     return str(_white_space().sub(b"${*MARK}", unescape(text).encode()).strip().decode())

@@ -16,7 +16,7 @@ type Values = Any | Iterable[Any]
 
 
 def listed(*values: Values) -> list[Any]:
-    return predicates._listed(values)
+    return predicates.listed(values)
 
 
 def _is_one_of(text: pl.Expr, values: Iterable[str]) -> pl.Expr:
@@ -48,13 +48,13 @@ has_mime_types_tika = has_mime_types
 
 def has_content(column: Column, patterns: Values) -> pl.Expr:
     """One of these regular expressions is found in the text."""
-    either = "|".join(f"(?:{pattern})" for pattern in predicates._regular_expressions([patterns]))
+    either = "|".join(f"(?:{pattern})" for pattern in predicates.regular_expressions([patterns]))
     return as_column(column).str.contains(either or r"[^\s\S]").fill_null(False)
 
 
 def has_url_patterns(column: Column, patterns: Values) -> pl.Expr:
     """The whole URL matches one of these regular expressions."""
-    return has_content(column, [f"^(?:{pattern})$" for pattern in predicates._regular_expressions([patterns])])
+    return has_content(column, [f"^(?:{pattern})$" for pattern in predicates.regular_expressions([patterns])])
 
 
 def has_date(column: Column, dates: Values) -> pl.Expr:

@@ -56,7 +56,7 @@ class Selection:
     keep_urls, discard_urls = _twins(predicates.has_url, "of these URLs")
     keep_url_patterns, discard_url_patterns = _twins(predicates.has_url_pattern, "whose whole URL matches a pattern")
     keep_content, discard_content = _twins(
-        lambda *patterns: filters.has_content(RawContent.col, predicates._regular_expressions(patterns)),
+        lambda *patterns: filters.has_content(RawContent.col, predicates.regular_expressions(patterns)),
         "in whose headers or markup one of these regular expressions is found",
     )
     keep_http_status, discard_http_status = _twins(
