@@ -31,7 +31,11 @@ class SparkFrameSpec(CommonCrawlSpec):
         return self._columns
 
     def partitions(self, scan: Scan) -> Sequence[pl.DataFrame]:
-        raise ArchiveSparkError(f"{self!r} is read only on Spark. Load the dataset that uses it with spark= too.")
+        raise ArchiveSparkError(
+            f"{self!r} stays on the executors, but the driver needs it: for a join from a dataset without spark=, "
+            "or to find a revisit's original for save_as_warc or for a value that a row was not given by select. "
+            "Save the frame as Parquet, and load that with CommonCrawlSpec.from_parquet."
+        )
 
     def scan(self, partition: pl.DataFrame, scan: Scan) -> Iterator[pl.DataFrame]:
         yield columnar.with_our_columns(_proper(partition), scan.columns)
