@@ -100,9 +100,7 @@ def _on_spark(frame: Any, column: str, fetch: Callable[..., pl.DataFrame], repor
     from archivespark_py.engines.spark.articles import with_articles
 
     added = get_content(pl.DataFrame(schema={"URL": pl.String})).columns[1:]
-    return with_articles(
-        frame, _url_column(frame, column), [free_name(name, frame.columns) for name in added], fetch, report
-    )
+    return with_articles(frame, _url_column(frame, column), added, fetch, report)
 
 
 def _kept(warc: Location) -> Dataset:

@@ -100,7 +100,7 @@ def _pickled(value: Any, by_value: Iterable[ModuleType]) -> bytes:
             for module in added:
                 cloudpickle.register_pickle_by_value(module)
             Pickler(pickled := io.BytesIO()).dump(value)
-        except (pickle.PicklingError, TypeError) as error:
+        except (pickle.PicklingError, TypeError, RuntimeError) as error:
             raise ArchiveSparkError(
                 f"{value!r} cannot be sent to a worker process: {error}. Open files, locks and connections inside it."
             ) from error

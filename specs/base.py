@@ -23,6 +23,7 @@ class DataSpec(ABC):
         table_names: What SQL calls the dataset.
         resolves_revisits: Whether `read` gives a revisit its payload. If not, the engine reads its original too.
         remote: Whether `read` waits on a network, so that it gains from large batches.
+        has_small_index: Whether reading the whole index costs so little that one reading should serve a whole run.
         locations: The paths that it reads, which no output may replace.
         spark_frame: A Spark DataFrame that holds the index. Each partition is then some of its rows, as a Polars frame.
     """
@@ -30,6 +31,7 @@ class DataSpec(ABC):
     table_names: ClassVar[tuple[str, ...]] = ("records",)
     resolves_revisits: bool = False
     remote: bool = False
+    has_small_index: bool = False
     locations: tuple[str, ...] = ()
     spark_frame: Any = None
 

@@ -24,6 +24,8 @@ from archivespark_py.specs.finder import ArchiveFinder, folder_of, unique_names
 from archivespark_py.specs.survey import Holdings, Index, Locations, absolute_locations, files_at, survey
 from archivespark_py.storage.files import File, is_remote
 
+_SMALL_INDEX_BYTES = 8 << 20
+
 
 @dataclass(frozen=True, slots=True)
 class IndexPart:
@@ -135,6 +137,13 @@ class FileCollection(DataSpec):
     def locations(self) -> tuple[str, ...]:  # type: ignore[override]
         """Those given, and the archives that a pattern or a folder has brought in."""
         return tuple(dict.fromkeys((*self.given, *(entry.file.path for entry in self.contents.holdings.all_archives))))
+
+    @property
+    def has_small_index(self) -> bool:  # type: ignore[override]
+        contents, indexes = self.contents, self.contents.holdings.indexes
+        is_all_text = all(isinstance(index, IndexText) for index in indexes) and not contents.holdings.packages
+        size = sum(index.entry.file.size for index in indexes)
+        return is_all_text and not contents.unindexed and size < _SMALL_INDEX_BYTES
 
     @property
     def files(self) -> list[File]:

@@ -24,7 +24,7 @@ def clone(tmp_path_factory):
         shutil.copytree(
             ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", "specs", "enrichments")
         )
-    for name in ("pyproject.toml", "setup.cfg", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "setup.cfg", "README.md", "LICENSE", "pyspark_webarchive.py"):
         shutil.copy(ROOT / name, folder)
     return folder
 
@@ -64,6 +64,7 @@ def test_installed_package_runs_the_readme_example(clone, source, tmp_path):
     shown = run(sys.executable, "-c", f"{example}\nimport archivespark_py.specs as s; print(s.__file__)", **outside)
     assert "Radio" in shown
     assert str(site) in shown
+    assert (site / "pyspark_webarchive.py").exists()
     package = ROOT / "archivespark_py"
     sources = (path for path in package.rglob("*", recurse_symlinks=True) if path.is_file() and path.suffix != ".pyc")
     assert [path for path in sources if not (site / path.relative_to(ROOT)).exists()] == []

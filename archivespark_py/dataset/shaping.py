@@ -211,7 +211,9 @@ def _joinable(other: Any) -> tuple[Query | pl.LazyFrame, Scope]:
     if type(other).__module__.startswith("pandas"):
         other = pl.from_pandas(other)
     if not isinstance(other, pl.DataFrame | pl.LazyFrame):
-        raise ArchiveSparkError(f"A dataset cannot join a {type(other).__name__}. Pass a dataset or a data frame.")
+        raise ArchiveSparkError(
+            f"A dataset cannot join this {type(other).__name__}. Pass a dataset, or a Polars or pandas frame."
+        )
     visible, position = _new_slots(other.collect_schema()), Slot(new_id("position"), pl.UInt32())
     frame = other.lazy().rename({name: slot.id for name, slot in visible.items()}).with_row_index(position.id)
     return frame, Scope(visible, identity=(position,))

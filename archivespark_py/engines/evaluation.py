@@ -14,6 +14,7 @@ from archivespark_py.specs.base import Capture
 
 _MISSING = object()
 _AHEAD_BYTES, _AHEAD_ROWS = 2 << 20, 32
+_SIZED = (bytes, str)
 _PLAIN = (bytes, str, bool, int, float)
 
 
@@ -91,7 +92,8 @@ class Session:
             working_on(row.position, seconds)
             for node in targets:
                 self._value(row, node)
-            self.doubts += [(row.position, doubt) for doubt in getattr(row.values.get(RECORD), "doubts", ())]
+            for doubt in getattr(row.values.get(RECORD), "doubts", ()):
+                self.doubts.append((row.position, doubt))
             if row.twin:
                 _trim(row, keep)
         if first:
@@ -106,7 +108,9 @@ class Session:
         for row in rows:
             some.append(row)
             working_on(row.position, self.batch.limits.seconds)
-            size += sum(len(value) for at in unpacking if isinstance(value := self._value(row, at), bytes | str))
+            for at in unpacking:
+                if isinstance(value := self._value(row, at), _SIZED):
+                    size += len(value)
             if size > _AHEAD_BYTES or len(some) >= _AHEAD_ROWS:
                 yield from some
                 some, size = [], 0
@@ -149,13 +153,17 @@ class Session:
         elif row.twin and at in row.twin.failures and not node.depth and self._is_alike(row, at):
             value, row.failures[at] = None, row.twin.failures[at]
         else:
-            first, *others = [self._value(row, source) for source in node.inputs]
+            values = row.values
+            inputs = [values[source] if source in values else self._value(row, source) for source in node.inputs]
             if node.depth:
-                value = _mapped(lambda item: self._call(row, at, item, others), first, node.depth)
+                value = self._call_on_each(row, at, *inputs)
             else:
-                value = None if first is None else self._call(row, at, first, others)
+                value = None if inputs[0] is None else self._call(row, at, inputs)
         row.values[at] = value
         return value
+
+    def _call_on_each(self, row: _Row, at: int, items: Any, *others: Any) -> Any:
+        return _mapped(lambda item: self._call(row, at, (item, *others)), items, self.nodes[at].depth)
 
     def _is_alike(self, row: _Row, at: int) -> bool:
         """Whether the node has the same inputs as on the twin. Digests only suggest that; the bytes decide."""
@@ -169,14 +177,14 @@ class Session:
         value, other = self._value(row, at), row.twin.values.get(at, _MISSING)
         return value is other or (isinstance(value, (*_PLAIN, tuple)) and value == other)
 
-    def _call(self, row: _Row, at: int, item: Any, others: Sequence[Any]) -> Any:
+    def _call(self, row: _Row, at: int, inputs: Sequence[Any]) -> Any:
         node = self.nodes[at]
         assert node.function
         calling(at)
         try:
             if node.takes_capture:
-                return node.function(item, *others, capture=row.capture)
-            return node.function(item, *others)
+                return node.function(*inputs, capture=row.capture)
+            return node.function(*inputs)
         except ArchiveSparkError:
             raise
         except (Exception, SystemExit) as error:

@@ -83,10 +83,17 @@ class _Execution:
         if stored := self._plan.query.stored:
             for rows in stored.batches() if stored.batches else [stored_rows(stored, self._run)]:
                 yield applied(leading, keeping(rows.lazy(), self._plan.columns)).collect()
+            return
+
+        def prepare(frame: pl.LazyFrame) -> pl.LazyFrame:
+            return applied(leading, as_slots(self._plan.columns, frame))
+
+        self._run.progress.begin(READING_INDEX)
+        may_look_up = self._plan.first_read is not None and not self._plan.stops_early()
+        if may_look_up and self._spec.has_small_index and (index := self._originals.whole_index()) is not None:
+            yield prepare(index.lazy()).collect(engine="in-memory")
         else:
-            self._run.progress.begin(READING_INDEX)
-            scan = planned_scan(self._run, self._plan)
-            yield from index_rows(self._spec, scan, lambda frame: applied(leading, as_slots(self._plan.columns, frame)))
+            yield from index_rows(self._spec, planned_scan(self._run, self._plan), prepare)
 
     def _counted(self, frames: Frames) -> Frames:
         for frame in frames:

@@ -80,6 +80,12 @@ class Originals:
         self.close()
         return likely_originals(revisits, index) if wanted else find_originals(revisits, index, self._read_headers)
 
+    def whole_index(self) -> pl.DataFrame | None:
+        """Unless it is too large to hold."""
+        while not self._is_whole and self._start.height < _HELD_ROWS:
+            self._read_further()
+        return self._start if self._is_whole else None
+
     def _read_further(self) -> None:
         enough = 2 * self._start.height
         for frame in self._rest:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from zlib_ng import zlib_ng
 
@@ -23,8 +22,7 @@ _GZIP_WITH_ZLIB = GZIP.magic + bytes(5) + b"x"
 _UNDECODABLE = {"dcb": b"\xffDCB", "dcz": b"\x5e\x2a\x4d\x18", "compress": b"\x1f\x9d", "x-compress": b"\x1f\x9d"}
 
 
-@dataclass(frozen=True, slots=True)
-class Body:
+class Body(NamedTuple):
     """`complete` is None as long as no encoding has shown whether the end is there."""
 
     data: bytes
@@ -51,7 +49,7 @@ def decode_body(stored: bytes, http: HttpHead, marked_truncated: bool, limit: in
             body = decoded
         elif _TEXT.fullmatch(body.data, 0, 1024):
             short = False  # The stated length is that of the encoded body, which the crawler did not keep.
-    return replace(body, complete=not short) if body.complete is None else body
+    return Body(body.data, not short) if body.complete is None else body
 
 
 def _dechunked(stored: bytes, marked_truncated: bool) -> Body:

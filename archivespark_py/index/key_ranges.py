@@ -51,7 +51,7 @@ def _spellings(host: str) -> set[str]:
         from can_ada import idna_decode
 
         with suppress(ValueError):
-            spellings.add(idna_decode(host.encode()).encode("idna").decode())
+            spellings.add(idna_decode(host.encode()).encode("idna").decode())  # type: ignore[arg-type]
     return spellings
 
 

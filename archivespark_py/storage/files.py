@@ -149,7 +149,7 @@ def read_ranges(ranges: Sequence[Range]) -> Iterator[bytes | OSError]:
 
 def _read_local(path: str, ranges: Sequence[Range]) -> Iterator[bytes | OSError]:
     try:
-        file = io.FileIO(path)
+        file = io.BufferedReader(io.FileIO(path), 1 << 13)
     except OSError as error:
         yield from [error] * len(ranges)
         return
