@@ -1,11 +1,14 @@
 """The language of a text."""
 
+from typing import Any
+
 from archivespark_py.enrichments.base import enrichment
 from archivespark_py.enrichments.html import HtmlText
 
 SAMPLE_CHARACTERS = 2000
 PROSE_CHARACTERS = 200
-CONFIDENT = 0.9
+PLAUSIBLE, CONFIDENT = 0.5, 0.9
+CLOSE = 8
 
 # turbohtml names languages by ISO 639-3.
 _CODES = (
@@ -26,15 +29,18 @@ def language_of(text: str) -> str | None:
         return None
     # The longest lines are prose, where the others are menus and names. Resiliparse's profiles are in lower case.
     lines = sorted(text.split("\n"), key=len, reverse=True)
-    found = str(detect_fast(" ".join(lines)[:SAMPLE_CHARACTERS].lower())[0])
+    ranked: Any = detect_fast(" ".join(lines)[:SAMPLE_CHARACTERS].lower(), n_results=5)
+    likely = [str(code) for code, distance in ranked if distance <= ranked[0][1] + CLOSE and code != "unknown"]
+    if len(likely) == 1 and len(lines[0]) >= PROSE_CHARACTERS:
+        return likely[0]
     # It is the faster and knows more languages, but needs more prose than a sentence or two.
-    if len(lines[0]) < PROSE_CHARACTERS or found == "unknown":
-        from turbohtml.detect import detect_language
+    from turbohtml.detect import detect_language
 
-        match = detect_language(text)
-        if match.language and match.confidence >= CONFIDENT:
-            return TWO_LETTER_CODES.get(match.language)
-    return None if found == "unknown" else found
+    match = detect_language(text)
+    other = TWO_LETTER_CODES.get(match.language or "")
+    if [other] == likely[:1] or match.confidence >= (PLAUSIBLE if other in likely else CONFIDENT):
+        return other
+    return likely[0] if len(likely) == 1 else None
 
 
 Language = enrichment("language", of=HtmlText)(language_of)

@@ -25,4 +25,5 @@ def test_menus_and_names_do_not_swamp_the_language(shared):
     pages = asp.load(shared / "corpus/archivesunleashed-aut/example.warc.gz").keep_valid_pages()
     languages = pages.filter(asp.has_domain("archive.org")).map_values("language")
 
-    assert languages.count("en") > 0.9 * len(languages)
+    assert languages.count("en") >= len(languages) - 1  # That page is five words and an address.
+    assert len(languages) > 0.9 * pages.filter(asp.has_domain("archive.org")).count()
