@@ -1,11 +1,13 @@
 """The parsed page, which all HTML enrichments of a record share."""
 
 import re
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from archivespark_py.enrichments.base import Enrichment, enrichment
 from archivespark_py.enrichments.decoding import Decoded, DecodedPayload, StringContent, as_decoded
 from archivespark_py.enrichments.payload import Payload
+from archivespark_py.enrichments.tokens import with_end_tags
 
 if TYPE_CHECKING:
     import turbohtml
@@ -17,11 +19,19 @@ type Element = turbohtml.Element
 # Browsers, too, show a text file as a page with one element that holds all of it.
 PLAIN_TEXT_PAGE = "<plaintext data-text-file>"
 
+# An HTML parser takes what follows XHTML's `<script src=x />` for the script.
+_MAY_HAVE_SWALLOWED = "script[src]:not(:empty), iframe:not(:empty), textarea:not(:empty), body:empty"
+
 
 def parse(markup: str) -> Node:
     import turbohtml
 
-    return turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False)
+    parsed = partial(turbohtml.parse, positions=False, allow_declarative_shadow_roots=False)
+    tree = parsed(markup)
+    if tree.select_one(_MAY_HAVE_SWALLOWED) and "/>" in markup:
+        mended = with_end_tags(markup.encode(errors="replace")).decode()
+        return parsed(mended) if len(mended) > len(markup) else tree
+    return tree
 
 
 def markup_of(value: Any) -> Any:

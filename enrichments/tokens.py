@@ -27,7 +27,8 @@ _ATTRIBUTE_VALUE = rf"""=[{_SPACE}]*+(?:"[^"]*+"?+|'[^']*+'?+|[^{_SPACE}>]*+)"""
 _REST_OF_TAG = rf"[^>=]*+(?:{_ATTRIBUTE_VALUE}[^>=]*+)*+>?+"
 _TAG_ENDS = _NAME_ENDS + _REST_OF_TAG
 # As in XHTML and SVG, `<script/>` before another tag holds nothing. In HTML it would swallow the page.
-_OPENS = rf"{_TAG_ENDS}(?!(?<=/>)[{_SPACE}]*+<)"
+_IS_EMPTY = rf"(?<=/>)(?=[{_SPACE}]*+<)"
+_OPENS = f"{_TAG_ENDS}(?!{_IS_EMPTY})"
 _OTHER_ATTRIBUTE = rf"(?!href[{_SPACE}=/>])[^{_SPACE}/>][^{_SPACE}/>=]*+(?:[{_SPACE}]*+{_ATTRIBUTE_VALUE})?+"
 _HREF_VALUE = rf"""[{_SPACE}]*+=[{_SPACE}]*+(?|"([^"]*+)"|'([^']*+)'|(?!["'])([^{_SPACE}>]*+))|(?![{_SPACE}]*+=)"""
 _UP_TO_HREF = rf"{_NAME_ENDS}(?:[{_SPACE}/]++|{_OTHER_ATTRIBUTE})*+href(?>{_HREF_VALUE}){_REST_OF_TAG}(?<=>)"
@@ -50,6 +51,18 @@ def links_alone(markup: bytes) -> bytes:
     return bytes(_link_pattern(len(markup) < _MOST_SKIPPED).sub(b"${*MARK}$1${*MARK}", b"</a>" + markup))
 
 
+def with_end_tags(markup: bytes) -> bytes:
+    """With an end tag after each `<script/>` and its like that holds nothing, so that a parser agrees."""
+    return bytes(_empty_element_pattern().sub(b"$0</$1>", markup))
+
+
+@cache
+def _empty_element_pattern() -> Any:
+    names = "|".join(["script", *_hidden(with_title=False), *_literal(with_title=False)])
+    others = "|".join([*_passed_over(_NOT_IN_DRAWINGS), _ANY_TAG])
+    return _compiled(f"({names}){_TAG_ENDS}{_IS_EMPTY}", f"(?:{others})(*SKIP)(*FAIL)")
+
+
 @cache
 def _text_pattern(with_title: bool) -> Any:
     # Each match has a cost, so the commonest tags are taken in runs.
@@ -70,8 +83,7 @@ def _text_pattern(with_title: bool) -> Any:
 
 @cache
 def _link_pattern(skips: bool) -> Any:
-    literal = (f"{tag}{_OPENS}{_up_to(f'/{tag}')}" for tag in _literal(with_title=False))
-    hiding = "|".join([*_hiding(False, f"{_NOT_IN_DRAWINGS}|a"), *literal])
+    hiding = "|".join(_passed_over(f"{_NOT_IN_DRAWINGS}|a"))
     to_next_link = f"[^<]*+(?:<(?!(?:a|base){_NAME_ENDS})(?:(?=[/l]|div|span){_ANY_TAG}|{hiding}|{_ANY_TAG}|)[^<]*+)*+"
     closed_in_turn = f"{_well_nested(_DEEPEST_IN_LINK)}(?:</(?:span|i|b|font)>)*+</a{_NAME_ENDS}"
     return _compiled(
@@ -97,16 +109,28 @@ def _literal(with_title: bool) -> list[str]:
     return ["textarea", "xmp", *["title"] * with_title]
 
 
+def _hidden(with_title: bool) -> list[str]:
+    """Elements whose text does not show, and holds no tags."""
+    return ["style", "iframe", "noembed", "noframes", *["title"] * (not with_title)]
+
+
 def _hiding(with_title: bool, not_in_drawings: str) -> list[str]:
     """Comments, and elements with all that they hold. A drawing without its end tag must not take the whole page."""
-    hidden = ["style", "iframe", "noembed", "noframes", *["title"] * (not with_title)]
-    unseen = "|".join([_script(), _COMMENT, *(f"{tag}{_OPENS}{_up_to(f'/{tag}')}" for tag in hidden)])
+    unseen = "|".join([_script(), _COMMENT, *(f"{tag}{_OPENS}{_up_to(f'/{tag}')}" for tag in _hidden(with_title))])
+    drawn = _up_to(f"/?svg|{not_in_drawings}")
     return [
         unseen,
         _template(unseen, _DEEPEST_TEMPLATE),
-        *(f"{tag}{_OPENS}{_up_to(f'/?{tag}|{not_in_drawings}')}</{tag}{_TAG_ENDS}" for tag in ("svg", "datalist")),
+        f"svg{_OPENS}{drawn}(?:<svg{drawn}</svg{drawn})*+</svg{_TAG_ENDS}",
+        f"datalist{_OPENS}{_up_to(f'/?datalist|{not_in_drawings}')}</datalist{_TAG_ENDS}",
         f"rp{_OPENS}[^<]*+",
     ]
+
+
+def _passed_over(not_in_drawings: str) -> list[str]:
+    """All in which no tag counts."""
+    literal = (f"{tag}{_OPENS}{_up_to(f'/{tag}')}" for tag in _literal(with_title=False))
+    return [*_hiding(False, not_in_drawings), *literal]
 
 
 def _block(tags: str, mark: str) -> str:

@@ -1,5 +1,6 @@
 """Links, and other URLs that a page holds."""
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import compress
 from typing import Any, NamedTuple, TypedDict
@@ -9,6 +10,8 @@ from archivespark_py.enrichments.base import Enrichment, enrichment
 from archivespark_py.enrichments.decoding import Decoded, DecodedPayload, StringContent, page_url
 from archivespark_py.enrichments.document import Document, Node, as_tree, markup_of, parse_decoded, plain_text
 from archivespark_py.enrichments.html import matching
+
+_QUERY = re.compile(r"(?is)(\s*+(?:(?=https?:|ftp:)|(?![a-z][a-z0-9+.-]*:))[^?#]*+\?)([^#]*+)(.*)")
 
 
 class Link(TypedDict):
@@ -65,6 +68,17 @@ def as_located(source: Enrichment) -> Enrichment:
     return enrichment((), of=as_tree(source), live=True)(_locate)
 
 
+def _with_query_in(encoding: str, link: str) -> str:
+    """A browser sends the query of a web address in the encoding of the page."""
+    parts = None if link.isascii() else _QUERY.fullmatch(link)
+    if not parts:
+        return link
+    from urllib.parse import quote
+
+    query = re.sub(r"[^\0-\x7f]+", lambda run: quote(run[0], "", encoding, "xmlcharrefreplace"), parts[2])
+    return parts[1] + query + parts[3]
+
+
 def _anchors_of_node(node: Node) -> Anchors:
     markup = "" if plain_text(node) else node.html
     return anchors_of(markup.encode(errors="replace"))._replace(base=_declared_base(node))
@@ -73,7 +87,10 @@ def _anchors_of_node(node: Node) -> Anchors:
 @enrichment((), of=(StringContent, DecodedPayload))
 def _PageAnchors(_text: str, page: Decoded) -> Anchors | None:
     if page.kind == "html":
-        return anchors_of(page.utf8)
+        anchors = anchors_of(page.utf8)
+        if not page.encoding or page.encoding.startswith("utf"):
+            return anchors
+        return anchors._replace(targets=[_with_query_in(page.encoding, target) for target in anchors.targets])
     tree = parse_decoded(page)
     return None if tree is None else _anchors_of_node(tree)
 

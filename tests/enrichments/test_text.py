@@ -29,6 +29,7 @@ def walked(node, blocks=BLOCKS, hidden=HIDDEN):
         ("<p> New&nbsp;York \n &nbsp; City </p><p>&nbsp;</p>", "New York City"),
         ("<pre>line one\nline two</pre>", "line one\nline two"),
         ("a <script>s</script><style>t</style><!-- c --><svg><title>icon</title></svg>b", "a b"),
+        ("<svg><svg><g/></svg><text>label</text></svg>Home", "Home"),
         ("a<script><!-- document.write('<script>x</script>'); y --></script>b", "ab"),
         ("<p title='1 > 0' alt=it's>a < b &amp;lt; c</p><!-->d<!-- e --!>f", "a < b &lt; c\ndf"),
         ("<script src=x /><p>a<script src='y'/>code()</script><svg><path/><p>b", "a\nb"),

@@ -1,7 +1,7 @@
 import pytest
 
 import archivespark_py as asp
-from archivespark_py.enrichments import SURT, AbsoluteUrl, Html, HtmlAttribute, ImageLinks, Links
+from archivespark_py.enrichments import SURT, AbsoluteUrl, Html, HtmlAttribute, HtmlText, ImageLinks, Links
 from archivespark_py.enrichments.anchors import anchors_of
 from archivespark_py.enrichments.document import parse
 from archivespark_py.enrichments.text import one_line
@@ -94,3 +94,26 @@ def test_a_long_run_of_one_token_is_no_trouble(piece, size):
 
 def test_surt_takes_a_column(value):
     assert value(SURT.of("url"), "", url="https://www.Example.org/A?b=1&a=2") == "org,example)/a?a=2&b=1"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "link", "url"),
+    [
+        ("iso-8859-1", "/é?q=é&r=&#x65e5;#é", "http://example.org/%C3%A9?q=%E9&r=%26%2326085%3B#%C3%A9"),
+        ("shift_jis", "http://a.example/?日", "http://a.example/?%93%FA"),
+        ("iso-8859-1", "mailto:a@example.org?subject=é", "mailto:a@example.org?subject=%C3%A9"),
+        ("utf-8", "/?é", "http://example.org/?%C3%A9"),
+    ],
+)
+def test_a_query_is_in_the_encoding_of_its_page(value, encoding, link, url):
+    body = f"<a href='{link}'></a>".encode(encoding)
+    assert value("links", body, mime=f"text/html; charset={encoding}") == [{"url": url, "text": ""}]
+
+
+@pytest.mark.parametrize("tag", ["script src=x", "script", "iframe src=ad", "textarea", "title", "style"])
+def test_a_self_closed_tag_swallows_nothing_for_any_column(page, tag):
+    markup = f"""<head><script>write("<script src=y /><b>")</script><{tag} /></head>
+        <body><a href=/a>A</a> <a href=/b><b>B</a></b></body>"""
+    row = page(markup).select("links", "text", again=Links.of("html"), body=HtmlText.of(Html.first("body")))
+    links = [{"url": "http://example.org/a", "text": "A"}, {"url": "http://example.org/b", "text": "B"}]
+    assert row.to_polars().row(0) == (links, "A B", links, "A B")
