@@ -12,7 +12,7 @@ from pathlib import Path
 import archivespark_py
 from benchmarks.harness import SHARED_BENCH, Bench
 
-SUITES = ("core", "derivatives", "jobs", "remote", "spark", "interfaces", "shapes", "methods", "payloads")
+SUITES = ("core", "floors", "derivatives", "jobs", "remote", "spark", "interfaces", "shapes", "methods", "payloads")
 
 
 def main() -> int:

@@ -31,6 +31,6 @@ def run(arguments: Namespace) -> Report | None:
         raise ArchiveSparkError(f"--min-count is for domain_graph, not {arguments.table}. Leave it out.")
     settings = {} if arguments.min_count is None else {"min_count": arguments.min_count}
     table = getattr(WebArchive(options.dataset_of(arguments)), arguments.table)(**settings)
-    return output.deliver(
-        table.select([name for name in table.columns if name != "bytes" or arguments.bytes]), arguments
-    )
+    columns = [name for name in table.columns if name != "bytes" or arguments.bytes]
+    content = "content" if arguments.table in ("webpages", "main_text") else None
+    return output.deliver(table.select(columns), arguments, content)

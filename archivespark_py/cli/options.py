@@ -63,7 +63,9 @@ def add_source(parser: ArgumentParser) -> None:
     group.add_argument(
         "--where", action="append", default=[], metavar="SQL", help='a condition, as in "length > 5000"; all must hold'
     )
+    group.add_argument("--one-per", metavar="PERIOD", help="then only each URL's first capture of a year, month or day")
     group.add_argument("--latest", action="store_true", help="then only the last capture of each URL")
+    group.add_argument("--distinct", type=column_names, metavar="COLUMNS", help="then one capture for each value")
     group.add_argument("--limit", type=positive, metavar="N", help="then only the first N captures")
 
 
@@ -107,7 +109,9 @@ def dataset_of(arguments: Namespace) -> Dataset:
     dataset = dataset.keep_valid_pages() if arguments.pages else dataset
     for condition in (*conditions, *arguments.where):
         dataset = dataset.filter(condition)
+    dataset = dataset.one_per(arguments.one_per) if arguments.one_per else dataset
     dataset = dataset.latest() if arguments.latest else dataset
+    dataset = dataset.distinct(arguments.distinct) if arguments.distinct else dataset
     return dataset.head(arguments.limit) if arguments.limit else dataset
 
 

@@ -25,9 +25,11 @@ def chosen_format(arguments: Namespace) -> str:
     return format_of(out, arguments.format) if out and extension_of(out) else arguments.format or "csv"
 
 
-def deliver(table: Dataset, arguments: Namespace) -> Report | None:
-    """Without OUT, a terminal gets the first rows and a pipe gets them all."""
+def deliver(table: Dataset, arguments: Namespace, content: str | None = None) -> Report | None:
+    """Without OUT, a terminal gets the first rows and a pipe gets them all. `content` is what a file for each holds."""
     out, format = arguments.output, chosen_format(arguments)
+    if out and format == "files":
+        return table.save_as_files(out, content, overwrite=arguments.overwrite)
     if out:
         settings = {"escape_formulas": False} if arguments.raw_formulas and format in ("csv", "tsv") else {}
         return table.save(out, format, overwrite=arguments.overwrite, **settings)

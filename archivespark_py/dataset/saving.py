@@ -17,7 +17,7 @@ from archivespark_py.dataset.arguments import Value, Values, as_expressions
 from archivespark_py.dataset.selecting import Selecting
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.index.schema import INDEX_SCHEMA
-from archivespark_py.plan.slots import Slot
+from archivespark_py.plan.slots import Cost, Slot
 from archivespark_py.report import Report
 from archivespark_py.storage.files import Location
 from archivespark_py.storage.output import staged
@@ -123,16 +123,19 @@ class Saving(Selecting):
         Names are made safe, and one that is taken gets `~2`, `~3` and so on.
 
         Args:
-            column: What the files hold; by default the payload.
+            column: What the files hold. By default the payload; without `name`, a lone selected value of it.
             name: The column that names them, or several for folders and then the name. By default the host is the
                 folder, and the name has the time and the end of the URL.
         """
         from archivespark_py.writers import files
 
-        scope = self._scope
+        scope, names = self._scope, as_expressions([name])
+        selected = [key for key, slot in scope.visible.items() if slot.cost is Cost.PAYLOAD and key != "payload"]
+        if column is None and not names and len(selected) == len(scope.visible) == 1:
+            column = selected[0]
         values = {files.CONTENT: of_capture("payload") if column is None else column}
-        values |= {f"{files.NAME}{number}": part for number, part in enumerate(as_expressions([name]))}
-        if len(values) == 1:
+        values |= {f"{files.NAME}{number}": part for number, part in enumerate(names)}
+        if not names:
             served = of_capture(ORIGINAL).struct.field("mime").fill_null(of_capture("mime"))
             values |= {"host": of_capture("host"), files.TYPE: served if column is None else pl.lit(None, pl.String)}
         values |= {source: of_capture(source) for source in files.SOURCE_COLUMNS if scope.captures}

@@ -26,7 +26,7 @@ def graph_columns(columns: list[str]) -> dict[str, str]:
     if not ends:
         raise ArchiveSparkError(
             f"A graph needs the two ends of each edge, and the columns are {', '.join(columns)}. "
-            "Name them source and target, as in select(source='host', target=...)."
+            "Name them source and target, as in select(source='host', target=...), or derive webgraph or domain_graph."
         )
     names = {name: new for name, new in _ATTRIBUTE_NAMES.items() if new not in columns}
     others = {names.get(name, name): name for name in columns if name not in ends}

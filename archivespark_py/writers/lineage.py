@@ -92,6 +92,6 @@ class Lineage:
 
 def _records(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.select(
-        pl.col(column).fill_null(-1 if frame.schema[column].is_integer() else "-").alias(key)
+        pl.col(column).fill_null(-1 if frame.schema[column].is_numeric() else "-").alias(key)
         for column, key in RECORD_KEYS.items()
     )

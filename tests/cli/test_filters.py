@@ -44,6 +44,7 @@ def crawl(warc):
         ("--pages --domain example.org --date 2012", 1),
         ("--latest", 4),
         ("--limit 2", 2),
+        ("--distinct is_revisit,meta --where 'NOT is_revisit'", 1),
     ],
 )
 def test_flags_choose_captures(crawl, capsys, flags, count):

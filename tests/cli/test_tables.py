@@ -64,3 +64,20 @@ def test_derive_passes_min_count_on(crawl, capfd):
 
 def test_every_table_of_the_command_is_a_dataset(crawl):
     assert all(getattr(WebArchive(crawl), name)().columns for name in TABLES)
+
+
+@pytest.mark.parametrize("command", ["extract --pages --select main_text", "derive main_text"])
+def test_files_hold_the_column_that_was_asked_for(crawl, tmp_path, command):
+    assert main([*command.split(), crawl, "--format", "files", "-o", f"{tmp_path}/out"]) == 0
+    assert [path.read_text() for path in tmp_path.glob("out/*/*")] == ["b"]
+
+
+def test_files_cannot_hold_two_columns(crawl, tmp_path, capsys):
+    assert main(["extract", crawl, "--select", "url,text", "--format", "files", "-o", f"{tmp_path}/out"]) == 1
+    assert "one column" in capsys.readouterr().err
+
+
+def test_one_per_keeps_the_first_capture_of_each_period(warc, capfd):
+    path = warc(*(response(when=when) for when in ("20080301", "20080901", "20090101")))
+    assert main(["extract", str(path), "--one-per", "year", "--select", "timestamp"]) == 0
+    assert [line[:6] for line in capfd.readouterr().out.split()[1:]] == ["200803", "200901"]

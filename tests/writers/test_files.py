@@ -85,3 +85,10 @@ def test_safe_name(text, name):
 )
 def test_extension(end, mime, extension):
     assert extension_of(URL + end, mime) == extension
+
+
+def test_a_lone_selected_value_is_what_the_files_hold(warc, tmp_path):
+    pages = load(warc(response(body=b"<p>Words")))
+    for column, content in (("text", "Words"), ("url", "<p>Words")):
+        pages.select(column).save_as_files(tmp_path / column)
+        assert [path.read_text() for path in tmp_path.glob(f"{column}/*/*")] == [content]
