@@ -30,7 +30,7 @@ def anchors_of(utf8: bytes) -> Anchors:
     fields = _link().sub(f"$1{HREF}$2{HREF}".encode(), b"".join([(HREF * 2).encode(), *pieces[::2]]))
     _, _, *pairs, _ = fields.decode(errors="replace").split(HREF)
     targets = [_in_attribute(target) if "&" in target else target for target in pairs[::2]]
-    return Anchors(base, targets, [" ".join(unescape(text).split()) for text in pairs[1::2]])
+    return Anchors(base, targets, list(map(" ".join, map(str.split, map(unescape, pairs[1::2])))))
 
 
 @cache
@@ -42,6 +42,8 @@ def _link() -> Any:
 
 
 def _in_attribute(value: str) -> str:
+    if "&" not in value.replace("&amp;", ""):
+        return value.replace("&amp;", "&")
     from html.entities import html5
 
     from turbohtml import unescape

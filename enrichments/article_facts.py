@@ -251,5 +251,5 @@ def _whole_date(text: str) -> date | None:
 def top_image(said: Statements) -> str | None:
     """The image that the page offers for previews."""
     tagged = (said.meta.get(name) for name in ("og:image", "og:image:url", "twitter:image", "twitter:image:src"))
-    stated = filter(None, chain(tagged, said.in_json_ld("image", inner="url")))
+    stated = list(filter(None, chain(tagged, said.in_json_ld("image", inner="url"))))
     return next(filter(None, resolved(said.page.base, stated)), None) or linked(said.page, "image_src")

@@ -1,6 +1,7 @@
 """A payload as text, and what kind of text it is."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -18,14 +19,15 @@ HTTP_HEAD = re.compile(r"HTTP/\d(?:\.\d)? +\d{3}\b.*?(?:\r?\n\r?\n|\Z)", re.DOTA
 
 
 class Decoded(NamedTuple):
-    text: str
+    """Text and links are read from UTF-8, which most pages are in already, so a string is made only on request."""
+
+    utf8: bytes
     kind: Kind
     encoding: str | None
-    source: bytes = b""
 
     @property
-    def utf8(self) -> bytes:
-        return self.source if self.encoding == "utf-8" else self.text.encode(errors="replace")
+    def text(self) -> str:
+        return self.utf8.decode(errors="replace")
 
 
 def is_binary(payload: bytes, content_type: str | None = None) -> bool:
@@ -42,25 +44,27 @@ def is_binary(payload: bytes, content_type: str | None = None) -> bool:
     return not OPENS_A_TAG.match(head) and not html_encoding(content_type, head).startswith("utf-16")
 
 
-def kind_of(text: str, content_type: str | None) -> Kind:
+def kind_of(utf8: bytes, content_type: str | None) -> Kind:
     mime = (content_type or "").partition(";")[0].lower()
-    if "html" in mime or OPENS_A_PAGE.match(text, 0, HEAD):
+    if "html" in mime or OPENS_A_PAGE.match(start := utf8[:HEAD].decode(errors="replace").lstrip()):
         return "html"
     if re.search("css|script|json|rtf|svg|^image/|^audio/|^video/|font", mime):
         return "code"
-    start = text[:HEAD].lstrip()
     if "xml" in mime or start.startswith("<?xml"):
         return "xml"
     return "html" if start.startswith("<") and not mime.startswith("text/") else "plain"
 
 
 def _decode(payload: bytes, content_type: str | None, url: str | None) -> Decoded | None:
-    from w3lib.encoding import html_to_unicode
+    from w3lib.encoding import html_encoding, html_to_unicode
 
     if is_binary(payload, content_type):
         return None
-    encoding, text = html_to_unicode(content_type, payload, url=url)
-    return Decoded(text, kind_of(text, content_type), encoding, payload)
+    if (encoding := html_encoding(content_type, payload, url=url)) == "utf-8":
+        utf8 = payload.removeprefix(BOM_UTF8)
+    else:
+        utf8 = html_to_unicode(content_type, payload, url=url)[1].encode()
+    return Decoded(utf8, kind_of(utf8, content_type), encoding)
 
 
 def _decode_markup(value: str | bytes) -> Decoded | None:
@@ -70,7 +74,7 @@ def _decode_markup(value: str | bytes) -> Decoded | None:
         return _decode(value[head.end() :] if head else value, "text/html", None)
     if not isinstance(value, str):
         raise TypeError(f"expected text or bytes, not {type(value).__name__}")
-    return Decoded(without_http_head(value), "html", None)
+    return Decoded(without_http_head(value).encode(errors="replace"), "html", None)
 
 
 def without_http_head(text: str) -> str:

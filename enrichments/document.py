@@ -58,12 +58,12 @@ def parse_decoded(decoded: Decoded) -> Node | None:
     return parse(PLAIN_TEXT_PAGE + decoded.text if decoded.kind == "plain" else decoded.text)
 
 
-def _parse_payload(_text: str, decoded: Decoded) -> Node | None:
+def _parse_payload(decoded: Decoded) -> Node | None:
     """The parsed page. Null for binary payloads, scripts, style sheets and JSON."""
     return parse_decoded(decoded)
 
 
-Document = enrichment((), of=(StringContent, DecodedPayload), dtype=str, export=markup_of)(_parse_payload)
+Document = enrichment("string", of=DecodedPayload, dtype=str, export=markup_of)(_parse_payload)
 _Parsed = enrichment((), of=Payload, dtype=str, export=markup_of, adapt=as_decoded)(parse_decoded)
 
 

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from functools import partial
 
 from archivespark_py.enrichments.base import Enrichment, enrichment
-from archivespark_py.enrichments.decoding import Decoded, DecodedPayload, StringContent
+from archivespark_py.enrichments.decoding import Decoded, DecodedPayload
 from archivespark_py.enrichments.document import (
     Document,
     Element,
@@ -19,7 +19,7 @@ from archivespark_py.enrichments.document import (
 from archivespark_py.enrichments.text import text_of_markup, visible_text
 from archivespark_py.errors import ArchiveSparkError
 
-_END_OF_TITLE = re.compile("</(?i:title)>")
+_END_OF_TITLE = re.compile(b"</(?i:title)>")
 
 of_page = partial(enrichment, of=Document, live=True, adapt=as_tree)
 
@@ -75,8 +75,8 @@ _Root = replace(
 Html = Elements(**{field.name: getattr(_Root, field.name) for field in fields(_Root)})
 
 
-@enrichment(("html", "body"), of=(StringContent, DecodedPayload))
-def _UnparsedBody(_text: str, page: Decoded) -> Decoded | None:
+@enrichment(("string", "html", "body"), of=DecodedPayload)
+def _UnparsedBody(page: Decoded) -> Decoded | None:
     return page if page.kind in ("html", "plain") else None
 
 
@@ -102,12 +102,12 @@ def title_of(node: Node) -> str | None:
     return (" ".join(title.text.split()) or None) if title else None
 
 
-@enrichment(("html", "title", "text"), of=(StringContent, DecodedPayload))
-def Title(text: str, page: Decoded) -> str | None:
+@enrichment(("string", "html", "title", "text"), of=DecodedPayload)
+def Title(page: Decoded) -> str | None:
     """The page's title on one line; null if it is missing or empty."""
-    end = _END_OF_TITLE.search(text) if page.kind == "html" else None
+    end = _END_OF_TITLE.search(page.utf8) if page.kind == "html" else None
     # The first end tag is nearly always the right one, which spares parsing the rest.
-    if end and (title := title_of(parse(text[: end.end()]))):
+    if end and (title := title_of(parse(page.utf8[: end.end()].decode(errors="replace")))):
         return title
     tree = parse_decoded(page)
     return None if tree is None else title_of(tree)

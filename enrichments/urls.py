@@ -1,7 +1,7 @@
 """Links, and other URLs that a page holds."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any, NamedTuple, TypedDict
 
@@ -32,18 +32,18 @@ class Located(NamedTuple):
     base: str
 
 
-def resolved(base: str, links: Iterable[str]) -> list[str | None]:
+def resolved(base: str, links: Sequence[str]) -> list[str | None]:
     """Each link as a browser would resolve it, or None if a browser could not follow it."""
     import can_ada
 
     parsed = can_ada.parse(base if can_ada.can_parse(base) else "about:invalid")
-    urls: list[str | None] = []
-    for link in links:
-        try:
-            urls.append(str(parsed + link))
+    urls: dict[str, str | None] = dict.fromkeys(links)
+    for link in urls:
+        try:  # noqa: SIM105, as `suppress` costs more than resolving
+            urls[link] = str(parsed + link)
         except ValueError:
-            urls.append(None)
-    return urls
+            pass
+    return list(map(urls.get, links))
 
 
 def _declared_base(node: Node) -> str | None:
@@ -84,8 +84,8 @@ def _anchors_of_node(node: Node) -> Anchors:
     return anchors_of(markup.encode(errors="replace"))._replace(base=_declared_base(node))
 
 
-@enrichment((), of=(StringContent, DecodedPayload))
-def _PageAnchors(_text: str, page: Decoded) -> Anchors | None:
+@enrichment("string", of=DecodedPayload)
+def _PageAnchors(page: Decoded) -> Anchors | None:
     if page.kind == "html":
         anchors = anchors_of(page.utf8)
         if not page.encoding or page.encoding.startswith("utf"):
@@ -136,7 +136,7 @@ def _as_resolved(source: Enrichment) -> Enrichment:
     page, step = None, source
     while step.inputs and isinstance(step.inputs[0], Enrichment):
         step = step.inputs[0]
-        if step.key == StringContent.key:
+        if step.key == DecodedPayload.key:
             page = Document
         elif step.export is markup_of and not step.depth:
             page = step

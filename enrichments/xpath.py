@@ -31,13 +31,9 @@ def lxml_tree(decoded: Decoded) -> Any:
     return root
 
 
-def _payload_tree(_text: str, decoded: Decoded) -> Any:
-    return lxml_tree(decoded)
-
-
 def _as_lxml(source: Enrichment) -> Enrichment:
     if source.key in (Payload.key, StringContent.key):
-        return enrichment((), of=(StringContent, DecodedPayload))(_payload_tree)
+        return enrichment("string", of=DecodedPayload)(lxml_tree)
     return enrichment((), of=as_decoded(source))(lxml_tree)
 
 
