@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from archivespark_py.engines.cells import Lookup, Shape
+from archivespark_py.engines.compaction import compacted
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.slots import Slot
 
@@ -46,7 +47,9 @@ def as_series(slot: Slot, cells: list[Any]) -> pl.Series:
         return pl.Series(slot.id, cells, pl.Binary).cast(pl.String)
     dtype = slot.dtype or _inferred(cells, slot.label)
     try:
-        return pl.Series(slot.id, cells, dtype, strict=True)
+        series = pl.Series(slot.id, cells, dtype, strict=True)
+        # Each list is built with a buffer of its own, which is mostly empty.
+        return compacted(series.to_frame()).to_series() if isinstance(dtype, pl.List) else series
     except _UNFIT:
         reasons = {}
         for position, cell in enumerate(cells):
