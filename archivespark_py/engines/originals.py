@@ -68,14 +68,14 @@ class Originals:
             return revisits
         while self._holds_start and not self._is_whole and self._start.height < _HELD_ROWS:
             if self._stops_early and self._start.height:
-                found = likely_originals(revisits, lambda: self._start.lazy().select(columns))
+                found = likely_originals(revisits, lambda _: self._start.lazy().select(columns))
                 settled = (found["digest"] == revisits["digest"]) & ~found["digest"].is_in(EMPTY_DIGESTS)
                 if settled.fill_null(False).all():
                     return found
             self._read_further()
 
-        def index() -> pl.LazyFrame:
-            return (self._start.lazy() if self._is_whole else self._streamed_index()).select(columns)
+        def index(digests: pl.Series | None) -> pl.LazyFrame:
+            return (self._start.lazy() if self._is_whole else self._streamed_index(digests)).select(columns)
 
         self.close()
         return likely_originals(revisits, index) if wanted else find_originals(revisits, index, self._read_headers)
@@ -95,7 +95,7 @@ class Originals:
         self._is_whole = True
         self._run.whole_indexes[id(self._spec)] = self._start
 
-    def _streamed_index(self) -> pl.LazyFrame:
+    def _streamed_index(self, digests: pl.Series | None) -> pl.LazyFrame:
         def rows(columns: list[str], condition: pl.Expr | None, limit: int | None) -> Generator[pl.DataFrame]:
             assert limit is None
             scan = scan_for(self._run, {*columns, *(() if condition is None else condition.meta.root_names())})

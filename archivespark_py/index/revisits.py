@@ -9,7 +9,8 @@ from archivespark_py.formats.record import Headers
 from archivespark_py.index.references import History, Reference
 from archivespark_py.index.schema import OWN_TEXTS, REVISIT_MIME
 
-type Index = Callable[[], pl.LazyFrame]
+# Gives the index. It may leave out the rows that have none of these digests.
+type Index = Callable[[pl.Series | None], pl.LazyFrame]
 type ReadHeaders = Callable[[pl.DataFrame], list[Headers | None]]
 
 LOOKUP_COLUMNS = ("surt_url", "timestamp", "url", "mime", "status", "digest")
@@ -70,7 +71,7 @@ def _by_digest(revisits: pl.DataFrame, index: Index) -> pl.DataFrame:
     # Joins build their table once, where `is_in` would build it for every block of the index.
     digests, keys = revisits.lazy().select("digest"), revisits.lazy().select(pl.col("surt_url").unique().alias(key))
     candidates = (
-        index()
+        index(revisits["digest"])
         .filter(_IS_ORIGINAL)
         .select(revisits.drop(_ROW).columns)
         .join(digests, on="digest", how="semi", maintain_order="left", build_side="force_right")
@@ -108,7 +109,9 @@ def _by_reference(
     if not known:
         return revisits.clear()
     is_wanted = pl.col("url").is_in([r.url for r in known]) | pl.col("surt_url").is_in([r.key for r in known])
-    captures = index().filter(is_wanted & _IS_CAPTURE).select(revisits.drop(_ROW).columns).collect(engine="streaming")
+    captures = (
+        index(None).filter(is_wanted & _IS_CAPTURE).select(revisits.drop(_ROW).columns).collect(engine="streaming")
+    )
     history = History(captures, read_headers)
     chosen = pl.Series(history.originals_of(references), dtype=pl.UInt32)
     found = captures.select(pl.all().gather(chosen)).insert_column(0, revisits[_ROW])

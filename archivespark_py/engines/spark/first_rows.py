@@ -29,7 +29,7 @@ class _NearbyOriginals(Originals):
         super().__init__(spec, run, stops_early)
         self._holds_start = spec.spark_frame is None
 
-    def _streamed_index(self) -> pl.LazyFrame:
+    def _streamed_index(self, digests: pl.Series | None) -> pl.LazyFrame:
         raise _TooFar
 
 

@@ -91,6 +91,11 @@ class _ClusterOriginals(Originals):
         super().__init__(spec, execution.run, stops_early=False)
         self._execution = execution
 
+    def _streamed_index(self, digests: pl.Series | None) -> pl.LazyFrame:
+        """A filter runs on the executors, where a join would bring the whole index to the driver."""
+        index = super()._streamed_index(digests)
+        return index if digests is None else index.filter(pl.col("digest").is_in(digests.unique().implode()))
+
     def _index_rows(self, scan: Scan, prepare: Prepare) -> Generator[pl.DataFrame]:
         yield from scanned(self._execution, self._spec, scan, prepare).settled(wanted_here=True).frames()
 
@@ -131,7 +136,9 @@ def _by_digest(resolve: Resolve, task: Task, frames: Frames) -> Iterator[pl.Data
     index, rest = two_sides(task, frames, HOME)
     for revisits in rest:
         keys = revisits.select(pl.col(CAPTURE + name).alias(name) for name in resolve.schema)
-        yield attached(revisits, likely_originals(keys, index.lazy), resolve.name).select(HOME, resolve.name)
+        yield attached(revisits, likely_originals(keys, lambda _: index.lazy()), resolve.name).select(
+            HOME, resolve.name
+        )
 
 
 def _with_found(task: Task, frames: Frames) -> Frames:

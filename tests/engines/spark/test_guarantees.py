@@ -12,6 +12,7 @@ import pytest
 
 import archivespark_py as asp
 from archivespark_py import ArchiveSparkError, ArchiveWarning, col, has_date
+from archivespark_py.engines.spark import revisits
 from archivespark_py.enrichments import HtmlText
 from tests.archives import response, revisit
 from tests.spark_cluster import HOST, wait_for_executors
@@ -97,6 +98,21 @@ def test_head_finds_an_original_far_down_the_index(warc, spark, tmp_path):
     records = asp.load(asp.WarcSpec.from_files(tmp_path / "part-*.cdx", tmp_path), spark=spark)
     first = records.filter(col("title") == "Hi").head(1).select("timestamp")
     assert first.to_polars().item() == "20210101000000"
+
+
+def test_only_the_originals_of_revisits_reach_the_driver(warc, spark, monkeypatch):
+    others = (response(f"http://example.org/{number}", body=b"%d" % number) for number in range(50))
+    path = warc(*others, response(body=b"<title>Kept</title>"), revisit(body=b"<title>Kept</title>"))
+    scan, heights = revisits._ClusterOriginals._index_rows, []
+
+    def counted(*arguments):
+        for frame in scan(*arguments):
+            heights.append(frame.height)
+            yield frame
+
+    monkeypatch.setattr(revisits._ClusterOriginals, "_index_rows", counted)
+    assert asp.load(path, spark=spark).filter("is_revisit").map_values("title") == ["Kept"]
+    assert sum(heights) == 1
 
 
 def test_one_file_is_shared_out_over_both_executors(crawl, spark, small_tasks):
