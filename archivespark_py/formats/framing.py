@@ -23,6 +23,7 @@ from archivespark_py.formats.inflated import PEEK
 from archivespark_py.formats.sources import CHUNK, Source
 
 _OVERLAP = 1 << 14
+_USUAL_HTTP_HEAD = 1 << 14
 _NEAR = 64
 _HELD_TO_CHECK = 16 << 20
 _FILEDESC_BYTES = 128
@@ -68,7 +69,7 @@ def read_head(source: Source, position: int, limit: int) -> Head:
 def read_http(source: Source, position: int, head: Head, size: int, limit: int) -> HttpHead | None:
     """The HTTP head of the record at a position, whose block has `size` bytes."""
     total = head.end + size
-    data = head.data[:total]
+    data = head.data[: min(total, head.end + _USUAL_HTTP_HEAD)]
     if len(data) < min(total, head.end + BLOCK_START):
         data = source.read(position, min(total, head.end + PEEK))
     http = parse_http(head, data)
