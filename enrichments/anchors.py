@@ -9,6 +9,7 @@ from archivespark_py.enrichments.tokens import BASE, HREF, LINK_ENDS, MISNESTED,
 
 # In an attribute, `&copy=1` and `&copyright` are no references.
 _REFERENCE = re.compile(r"&(#\w+;?|[A-Za-z0-9]++(?:;|(?!=)))")
+_OUTERMOST = ":is(a, base)[href]:not(a[href] *, template *)"
 
 
 class Anchors(NamedTuple):
@@ -24,7 +25,8 @@ def anchors_of(utf8: bytes) -> Anchors:
     from turbohtml import unescape
 
     if MISNESTED.encode() in (marked := links_alone(utf8)):
-        marked = links_alone(parse(utf8.decode(errors="replace")).html.encode()).replace(MISNESTED.encode(), b"")
+        elements = parse(utf8.decode(errors="replace")).select(_OUTERMOST)
+        marked = links_alone("".join([element.html for element in elements]).encode()).replace(MISNESTED.encode(), b"")
     pieces = marked.split(BASE.encode())
     base = _in_attribute(pieces[1].decode(errors="replace")) if len(pieces) > 1 else None
     fields = _link().sub(f"$1{HREF}$2{HREF}".encode(), b"".join([(HREF * 2).encode(), *pieces[::2]]))
