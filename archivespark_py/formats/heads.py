@@ -18,6 +18,7 @@ _WARC_HEAD = re.compile(
     % (_VERSION.pattern, *(b"(?(%d)(?!))%b" % (group, VALUE) for group in range(1, 6)))
 )
 _TIDY_HEAD = re.compile(rb".*\n(?:(?:[!-9;-~]++[ \t]*:|[ \t])[^\0-\x08\n\x0e-\x1a]*+\n)*+\r*\n")
+_IDENTITY = re.compile(rb"\nwarc-(type|record-id|date|target-uri):[ \t<]*+([^\s>]*+)")
 _WARC_START = re.compile(_VERSION.pattern + rb"(?:[\w-]++[ \t]*:.*+\n){0,30}?(?i:WARC-Type)")
 # The fields after the URL, which may itself hold spaces. Version 2 has five more before the length.
 _ARC_FIELDS = re.compile(rb" ([\w.:-]{0,45}) (\d{12,18}|null)(?: (.{0,2000}))? (-?\d{1,18})[ \r]*\n")
@@ -77,6 +78,12 @@ class Head(Fields):
     @property
     def is_garbled(self) -> bool:
         return self.closing is WARC_CLOSING and not _TIDY_HEAD.fullmatch(self.data, 0, self.end)
+
+    @property
+    def is_spliced(self) -> bool:
+        """Whether it names two records, as when the bytes from within one head to within a later one are lost."""
+        stated = set(_IDENTITY.findall(self.data[: self.end].lower()))
+        return len(stated) > len(dict(stated))
 
     def identifiers(self, name: str) -> list[str]:
         """The record IDs in all headers of this name."""

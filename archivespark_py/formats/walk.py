@@ -117,6 +117,9 @@ class Volume:
         if (start := skip_blanks(self.stored, offset)) > offset:
             return start
         head, (size, following, fault) = self._record_at(self.stored, offset, None)
+        if head and head.is_spliced:
+            yield Loss(offset, f"the headers of two records run together; {following - offset:,} bytes were skipped")
+            return following
         if head and size is not None:
             length = head.end + size if size == head.length else following - offset
             yield Entry(head, offset, length, size, self.stored, offset)

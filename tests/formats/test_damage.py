@@ -110,6 +110,20 @@ def test_changed_byte_in_a_plain_warc_is_reported(tmp_path):
     assert [problem.offset for problem in records.report.problems] == [len(RECORDS[0])]
 
 
+@pytest.mark.parametrize("field", [b"WARC-Type", b"WARC-Record-ID", b"WARC-Date", b"WARC-Target-URI"])
+def test_headers_of_two_records_that_run_together_give_no_row(tmp_path, field):
+    first, second, third = RECORDS
+    spliced = first[: first.index(b"Content-Type")] + second[second.index(field) :]
+    path = saved(tmp_path, third + spliced + third)
+    assert payloads(path) == [BODIES[2], BODIES[2]]
+    assert [(problem.offset, "run together" in problem.reason) for problem in index(path)[1]] == [(len(third), True)]
+
+
+def test_header_that_is_only_repeated_is_no_damage(tmp_path):
+    path = saved(tmp_path, response(body=b"kept", warc={"warc-target-uri": f"<{URL}>", "WARC-TYPE": "Response"}))
+    assert (payloads(path), index(path)[1]) == ([b"kept"], [])
+
+
 def test_arc_record_with_a_damaged_line_is_reported(tmp_path):
     path = saved(tmp_path, filedesc() + arc_record(URL, b"lost").replace(b" ", b"?", 3) + arc_record(URL, b"kept"))
     assert (payloads(path), len(index(path)[1])) == ([b"kept"], 1)
