@@ -21,7 +21,8 @@ def connect_port():
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory, connect_port):
+def spark(tmp_path_factory, connect_port, s3_endpoint):
+    """The S3 server starts first, so that the executors' environment names it too."""
     need(importlib.util.find_spec("pyspark") and shutil.which("java"), "PySpark and Java")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", HOST)
