@@ -78,11 +78,13 @@ class Originals:
             return (self._start.lazy() if self._is_whole else self._streamed_index(digests)).select(columns)
 
         self.close()
+        if not self._is_whole and not self._stops_early:
+            self._holds_start, self._start = False, self._start.clear()
         return likely_originals(revisits, index) if wanted else find_originals(revisits, index, self._read_headers)
 
     def whole_index(self) -> pl.DataFrame | None:
         """Unless it is too large to hold."""
-        while not self._is_whole and self._start.height < _HELD_ROWS:
+        while self._holds_start and not self._is_whole and self._start.height < _HELD_ROWS:
             self._read_further()
         return self._start if self._is_whole else None
 

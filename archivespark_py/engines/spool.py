@@ -11,8 +11,8 @@ from archivespark_py.engines.series import common_type
 from archivespark_py.errors import ArchiveSparkError
 from archivespark_py.plan.slots import label_of
 
-_MEMORY_BYTES = 128 << 20
-_FILE_BYTES = 32 << 20
+_MEMORY_BYTES = 32 << 20
+_FILE_BYTES = 16 << 20
 _VIEW_BYTES = 16  # which Polars keeps for each text, and leaves out of its estimate
 
 
