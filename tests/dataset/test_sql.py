@@ -158,6 +158,12 @@ def test_reads_only_the_payloads_that_it_needs(records, query, rows, fetched):
     assert (f"reads {fetched} captures" if fetched else "no archive is opened") in records.sql(query).explain()
 
 
+@pytest.mark.parametrize(("kind", "count"), [("SEMI", 8), ("LEFT SEMI", 8), ("ANTI", 16), ("LEFT ANTI", 16)])
+def test_kind_of_join_is_not_taken_for_an_alias(records, kind, count):
+    radio = "(SELECT host FROM records WHERE domain = 'test.com') t"
+    assert run(records, f"SELECT count(*) FROM records {kind} JOIN {radio} USING (host)") == ([(count,)], 0)
+
+
 def test_star_means_the_visible_columns(records):
     assert records.sql("SELECT * FROM records WHERE title = 'x'").columns == records.columns
     assert records.select("url", "year").sql("SELECT *, title FROM records").columns == ["url", "year", "title"]

@@ -26,6 +26,8 @@ class PolarsSql(Postgres):
     class Parser(Postgres.Parser):  # type: ignore[misc, valid-type]
         FUNCTIONS: ClassVar[dict[str, Any]] = {}
         FUNCTION_PARSERS: ClassVar = {name: Postgres.Parser.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX}
+        # PostgreSQL has no QUALIFY, SEMI JOIN or ANTI JOIN, and would take those words for a table's alias.
+        TABLE_ALIAS_TOKENS: ClassVar = sqlglot.Parser.TABLE_ALIAS_TOKENS
 
     class Generator(Postgres.Generator):  # type: ignore[misc, valid-type]
         MULTI_ARG_DISTINCT = True
